@@ -2,6 +2,7 @@ package handlers
 
 import (
 	"bytes"
+	"slices"
 	"strconv"
 	"unicode/utf8"
 
@@ -10,31 +11,33 @@ import (
 	"weir/internal/stream"
 )
 
-// places writes the fields that say where a message is. Neighbours share most
-// of them, so it formats each only when it changes.
+// places writes the fields that say where a message is.
 type places struct {
-	stream   stream.ID
-	time     stream.Time
-	id       []byte // up to the stream's part
-	timeText []byte
+	stamp httpx.Stamp
+	// text is for time and for ten offsets from first. It spells the offset twice,
+	// and lastDigits says where each ends.
+	first      stream.Position
+	time       stream.Time
+	text       []byte
+	lastDigits [2]int
 }
 
-// write opens a message's object. Its id is spelled as Position.AppendID spells it.
+// write opens a message's object. Mostly that differs from the one before in the offset's last digit alone.
 func (p *places) write(o *httpx.Out, pos stream.Position, t stream.Time) {
-	if pos.Stream != p.stream {
-		p.stream, p.id = pos.Stream, []byte(`{"id":"`+pos.Stream.String()+"-")
+	digit := pos.Offset % 10
+	if pos.Offset -= digit; pos != p.first || t != p.time {
+		b := pos.AppendID(append(slices.Grow(p.text[:0], 128), `{"id":"`...))
+		p.lastDigits[0] = len(b) - 1
+		b = strconv.AppendInt(append(b, `","partition":`...), int64(pos.Partition), 10)
+		b = strconv.AppendInt(append(b, `,"offset":`...), pos.Offset, 10)
+		p.lastDigits[1] = len(b) - 1
+		p.first, p.time, p.text = pos, t, p.stamp.Append(append(b, `,"timestamp":`...), t)
 	}
-	if t != p.time {
-		p.time = t
-		p.timeText, _ = t.AppendText(p.timeText[:0])
+	start := len(o.B)
+	o.B = append(o.B, p.text...)
+	for _, i := range p.lastDigits {
+		o.B[start+i] = '0' + byte(digit)
 	}
-	var scratch [32]byte
-	partition := strconv.AppendInt(scratch[:0:8], int64(pos.Partition), 10)
-	offset := strconv.AppendInt(scratch[8:8], pos.Offset, 10)
-	b := append(append(append(append(o.B, p.id...), partition...), '-'), offset...)
-	b = append(append(b, `","partition":`...), partition...)
-	b = append(append(b, `,"offset":`...), offset...)
-	o.B = append(append(append(b, `,"timestamp":"`...), p.timeText...), '"')
 }
 
 // messageWriter writes messages as JSON by appending their stored bytes, so
@@ -46,9 +49,10 @@ type messageWriter struct {
 	oneLine  bool // for Server-Sent Events
 	attempt  func(partition int, offset int64) int
 
-	places      places
-	contentType []byte
-	typeText    httpx.Out
+	places places
+	// labels is what was written between the key and the value of labelled.
+	labels   httpx.Out
+	labelled stream.Record
 }
 
 func newMessageWriter(q *httpx.Query) *messageWriter {
@@ -86,25 +90,7 @@ func (w *messageWriter) message(o *httpx.Out, id stream.ID, seg *stream.Segment,
 		o.Put(`,"keyEncoding":"base64","key":`)
 		o.Base64(rec.Key)
 	}
-
-	if w.typeText.B == nil || !bytes.Equal(rec.ContentType, w.contentType) {
-		w.contentType, w.typeText.B = rec.ContentType, append(w.typeText.B[:0], `,"contentType":`...)
-		w.typeText.Text(rec.ContentType)
-	}
-	o.B = append(o.B, w.typeText.B...)
-
-	o.Put(`,"headers":{`)
-	separator := ""
-	for name, value := range rec.Headers() {
-		o.Put(separator)
-		separator = ","
-		o.Text(name)
-		o.Put(":")
-		o.Text(value)
-	}
-	o.Put("}")
-
-	w.value(o, &rec)
+	w.value(o, rec)
 	if w.attempt != nil {
 		o.Put(`,"attempt":`)
 		o.Int(int64(w.attempt(seg.Partition, offset)))
@@ -117,9 +103,7 @@ func (w *messageWriter) value(o *httpx.Out, rec *stream.Record) {
 	if w.encoding == stream.Text && encoding == stream.Base64 && utf8.Valid(rec.Value) {
 		encoding = stream.Text
 	}
-	o.Put(`,"encoding":"`)
-	o.Put(encoding.String())
-	o.Put(`","value":`)
+	w.label(o, rec, encoding)
 	switch {
 	case w.maxValue > 0 && len(rec.Value) > w.maxValue:
 		o.Put(`null,"truncated":true,"size":`)
@@ -138,4 +122,26 @@ func (w *messageWriter) value(o *httpx.Out, rec *stream.Record) {
 	default:
 		o.Bytes(stream.TrimBOM(rec.Value))
 	}
+}
+
+// label writes a message's content type, headers and encoding, which are mostly its neighbour's.
+func (w *messageWriter) label(o *httpx.Out, rec *stream.Record, encoding stream.Encoding) {
+	if l := &w.labels; l.B == nil || encoding != w.labelled.Encoding || !rec.SameLabels(&w.labelled) {
+		w.labelled, w.labelled.Encoding = *rec, encoding
+		l.B = append(slices.Grow(l.B[:0], 128), `,"contentType":`...)
+		l.Text(rec.ContentType)
+		l.Put(`,"headers":{`)
+		separator := ""
+		for name, value := range rec.Headers() {
+			l.Put(separator)
+			separator = ","
+			l.Text(name)
+			l.Put(":")
+			l.Text(value)
+		}
+		l.Put(`},"encoding":"`)
+		l.Put(encoding.String())
+		l.Put(`","value":`)
+	}
+	o.B = append(o.B, w.labels.B...)
 }

@@ -24,11 +24,11 @@ func (c *call) putMessages() error {
 	c.body.Close()
 
 	httpx.Send(c.w, c.r, http.StatusOK, httpx.ContentTypeJSON, func(o *httpx.Out) {
-		var places places
+		var entries entries
 		// A put is stored whole or not at all, so no entry fails by itself.
 		o.Put(`{"failures":0,"entries":[`)
 		for _, s := range stored {
-			places.open(o, s.Partition, s.Offset, s.Time)
+			entries.open(o, s.Partition, s.Offset, s.Time)
 			o.Put("}")
 		}
 		o.Put("]}\n")
@@ -91,11 +91,11 @@ func (c *call) sendBatch(batch *broker.Batch, next *cursor) {
 	c.w.Header()["Opc-Next-Cursor"] = []string{c.seal(next)}
 	streamAndKey := `,"stream":"` + c.ref.Name + `","key":` // A name needs no escaping.
 	httpx.Send(c.w, c.r, http.StatusOK, httpx.ContentTypeJSON, func(o *httpx.Out) {
-		var places places
+		var entries entries
 		o.Put("[")
 		for segment, offset := range batch.All() {
 			record := segment.At(offset)
-			places.open(o, segment.Partition, offset, segment.Time)
+			entries.open(o, segment.Partition, offset, segment.Time)
 			if o.Put(streamAndKey); record.Key == nil {
 				o.Put("null")
 			} else {
@@ -109,25 +109,19 @@ func (c *call) sendBatch(batch *broker.Batch, next *cursor) {
 	})
 }
 
-// places begins the objects of a list of messages. Neighbours mostly share a
-// time, so it formats that only when it changes.
-type places struct {
-	time stream.Time
-	text []byte
+// entries begins the objects of a list of messages.
+type entries struct {
+	separator string
+	stamp     httpx.Stamp
 }
 
-func (p *places) open(o *httpx.Out, partition int, offset int64, t stream.Time) {
-	if p.text != nil {
-		o.Put(",")
-	}
-	if p.text == nil || t != p.time {
-		p.time = t
-		p.text, _ = t.AppendText(p.text[:0])
-	}
+func (e *entries) open(o *httpx.Out, partition int, offset int64, t stream.Time) {
+	o.Put(e.separator)
+	e.separator = ","
 	o.Put(`{"partition":"`)
 	o.Int(int64(partition))
 	o.Put(`","offset":`)
 	o.Int(offset)
-	o.Put(`,"timestamp":"`)
-	o.B = append(append(o.B, p.text...), '"')
+	o.Put(`,"timestamp":`)
+	o.B = e.stamp.Append(o.B, t)
 }

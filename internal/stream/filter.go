@@ -22,7 +22,7 @@ type HeaderFilter struct {
 func (f *Filter) IsZero() bool { return f.Key == nil && f.KeyPrefix == "" && len(f.Headers) == 0 }
 
 // Match reports whether f selects rec.
-func (f *Filter) Match(rec Record) bool {
+func (f *Filter) Match(rec *Record) bool {
 	if f.Key != nil && (rec.Key == nil || !bytes.Equal(rec.Key, f.Key)) || !bytes.HasPrefix(rec.Key, []byte(f.KeyPrefix)) {
 		return false
 	}
@@ -34,7 +34,7 @@ func (f *Filter) Match(rec Record) bool {
 	return true
 }
 
-func (h HeaderFilter) match(rec Record) bool {
+func (h HeaderFilter) match(rec *Record) bool {
 	for name, value := range rec.Headers() {
 		if string(name) == h.Name {
 			return slices.ContainsFunc(h.Values, func(v string) bool { return v == string(value) })

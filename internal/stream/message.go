@@ -40,10 +40,6 @@ const (
 
 func (e Encoding) String() string { return [...]string{"json", "text", "base64"}[e] }
 
-// MaxDepth is the deepest nesting that is embedded in a reply. Common parsers
-// stop at 64 levels, and the reply itself takes some.
-const MaxDepth = 60
-
 // TrimBOM drops a leading UTF-8 byte order mark.
 func TrimBOM(value []byte) []byte { return bytes.TrimPrefix(value, []byte("\xef\xbb\xbf")) }
 
@@ -60,30 +56,6 @@ func Classify(value []byte, labelledJSON bool) Encoding {
 		return Text
 	}
 	return Base64
-}
-
-// TooDeep reports whether JSON nests past MaxDepth.
-func TooDeep(value []byte) bool {
-	// Counting brackets is vectorised, and settles nearly every message.
-	if bytes.Count(value, []byte("{"))+bytes.Count(value, []byte("[")) <= MaxDepth {
-		return false
-	}
-	depth, quoted := 0, false
-	for i := 0; i < len(value) && depth <= MaxDepth; i++ {
-		switch c := value[i]; {
-		case c == '"':
-			quoted = !quoted
-		case quoted:
-			if c == '\\' {
-				i++
-			}
-		case c == '{' || c == '[':
-			depth++
-		case c == '}' || c == ']':
-			depth--
-		}
-	}
-	return depth > MaxDepth
 }
 
 // Check reports whether the message is within the limits.

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"iter"
+	"math/bits"
 	"slices"
 	"sync"
 
@@ -132,29 +133,28 @@ func DecodeSegment(stored []byte) (*Segment, error) {
 		return nil, fmt.Errorf("segment: %w", err)
 	}
 	s := Segment{data: data}
-	r := wire.NewReader(s.data)
-	for r.Len() > 0 {
-		s.starts = append(s.starts, int32(len(s.data)-r.Len()))
-		var rec Record
-		if rec.read(&r); rec.Encoding > Base64 {
-			r.Fail()
+	var rec Record
+	for rest := data; len(rest) > 0; {
+		s.starts = append(s.starts, int32(len(data)-len(rest)))
+		if rest = rec.read(rest); rest == nil || rec.Encoding > Base64 {
+			return nil, fmt.Errorf("segment: %w", wire.ErrCorrupt)
 		}
-	}
-	if err := r.Close(); err != nil {
-		return nil, fmt.Errorf("segment: %w", err)
 	}
 	return &s, nil
 }
 
-func (rec *Record) read(r *wire.Reader) {
-	flags := Encoding(r.Int())
+// read returns what follows the record at the front of b, or nil if there is none.
+func (rec *Record) read(b []byte) []byte {
+	// This decodes a small varint, and turns any other byte into unknown flags.
+	flags := Encoding(bits.RotateLeft8(b[0], -1))
 	rec.Encoding = flags &^ keyed
-	if rec.Key = r.Bytes(); flags&keyed == 0 {
+	if rec.Key, b = wire.Cut(b[1:]); flags&keyed == 0 {
 		rec.Key = nil
 	}
-	rec.ContentType = r.Bytes()
-	rec.headers = r.Bytes()
-	rec.Value = r.Bytes()
+	rec.ContentType, b = wire.Cut(b)
+	rec.headers, b = wire.Cut(b)
+	rec.Value, b = wire.Cut(b)
+	return b
 }
 
 // Len is the number of messages.
@@ -177,11 +177,16 @@ func (s *Segment) start(offset int64) int {
 }
 
 // At returns the message at offset, which must be in the segment.
-func (s *Segment) At(offset int64) (rec Record) {
-	r := wire.NewReader(s.data[s.start(offset):])
-	rec.read(&r)
+func (s *Segment) At(offset int64) *Record {
+	rec := new(Record)
+	s.load(offset, rec)
 	return rec
 }
+
+// load is kept out of At so that At is inlined, and its record is neither allocated nor copied.
+//
+//go:noinline
+func (s *Segment) load(offset int64, rec *Record) { rec.read(s.data[s.start(offset):]) }
 
 // Tail returns the segment of the newest messages that fit in size bytes.
 func (s *Segment) Tail(size int) *Segment {
@@ -196,7 +201,7 @@ func (s *Segment) Tail(size int) *Segment {
 }
 
 // Headers yields each header's name and value.
-func (rec Record) Headers() iter.Seq2[[]byte, []byte] {
+func (rec *Record) Headers() iter.Seq2[[]byte, []byte] {
 	return func(yield func(name, value []byte) bool) {
 		for r := wire.NewReader(rec.headers); r.Len() > 0; {
 			if !yield(r.Bytes(), r.Bytes()) {
@@ -206,8 +211,13 @@ func (rec Record) Headers() iter.Seq2[[]byte, []byte] {
 	}
 }
 
+// SameLabels reports whether two records have the same content type and headers.
+func (rec *Record) SameLabels(other *Record) bool {
+	return bytes.Equal(rec.ContentType, other.ContentType) && bytes.Equal(rec.headers, other.headers)
+}
+
 // Message returns the record as a message that can be published again.
-func (rec Record) Message() Message {
+func (rec *Record) Message() Message {
 	m := Message{Key: rec.Key, Value: rec.Value, ContentType: string(rec.ContentType), Encoding: rec.Encoding, Partition: AnyPartition}
 	for name, value := range rec.Headers() {
 		m.Headers = append(m.Headers, Header{Name: string(name), Value: string(value)})

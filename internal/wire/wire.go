@@ -55,16 +55,22 @@ func (r *Reader) Count() int {
 
 // Bytes reads a byte string, which shares the input's memory.
 func (r *Reader) Bytes() []byte {
-	// Every message that is read comes through here, and most lengths take one byte.
-	if rest := r.rest; len(rest) > 0 && rest[0]&0x81 == 0 && int(rest[0]>>1) < len(rest) {
-		end := 1 + int(rest[0]>>1)
-		r.rest = rest[end:]
-		return rest[1:end:end]
+	b, rest := Cut(r.rest)
+	if r.rest = rest; rest == nil {
+		r.Fail()
 	}
-	n := r.Count()
-	b := r.rest[:n:n]
-	r.rest = r.rest[n:]
 	return b
+}
+
+// Cut is Reader.Bytes for a hot loop, with no state. If b does not start with a
+// byte string, rest is nil.
+func Cut(b []byte) (field, rest []byte) {
+	zigzag, size := binary.Uvarint(b)
+	if size <= 0 || zigzag&1 != 0 || zigzag>>1 > uint64(len(b)-size) { //nolint:gosec // size is within b.
+		return nil, nil
+	}
+	end := size + int(zigzag>>1)
+	return b[size:end:end], b[end:]
 }
 
 // Len is the number of bytes not yet read.
