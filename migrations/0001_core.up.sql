@@ -111,7 +111,8 @@ create index claims_time on weir.claims (stream_id, time) where time > 0; -- as 
 -- or has another number of partitions, or {} if one of the claims is taken.
 create function weir.append(
     stream bigint, counts bigint[], total_size bigint,
-    segment_partitions smallint[], segment_ends integer[], segment_sizes integer[], segment_bodies bytea[],
+    segment_partitions smallint[], segment_ends integer[], segment_sizes integer[],
+    bodies bytea, body_starts integer[], body_lengths integer[], -- as an array they would be copied twice more
     claim_ids uuid[], claim_lows smallint[], claim_highs smallint[], claim_layouts bytea[]
 ) returns bigint[]
 language plpgsql as $$
@@ -155,9 +156,9 @@ begin
     end loop;
 
     insert into weir.segments (stream_id, partition, end_offset, time, size, body)
-    select stream, s.partition, bases[s.partition + 1] + s.ending, head.time, s.size, s.body
-    from (select unnest(segment_partitions) as partition, unnest(segment_ends) as ending,
-                 unnest(segment_sizes) as size, unnest(segment_bodies) as body) s;
+    select stream, s.partition, bases[s.partition + 1] + s.ending, head.time, s.size, substring(bodies, s.start + 1, s.length)
+    from (select unnest(segment_partitions) as partition, unnest(segment_ends) as ending, unnest(segment_sizes) as size,
+                 unnest(body_starts) as start, unnest(body_lengths) as length) s;
 
     if newest is not null then -- expired, but not yet cleaned up
         delete from weir.claims c where c.stream_id = stream and c.id = any(claim_ids);

@@ -3,11 +3,11 @@ package repository
 import (
 	"context"
 	"errors"
-	"runtime"
 	"slices"
 	"sync"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgtype"
 
 	"weir/internal/stream"
 )
@@ -52,30 +52,38 @@ type Appended struct {
 	Version int64
 }
 
+var bodyBuffers = sync.Pool{New: func() any { return new([]byte) }}
+
 // Append stores a flush whole or not at all. It returns ErrStale if the stream
 // was deleted or has grown.
 func (s *Store) Append(ctx context.Context, f *Flush) (Appended, error) {
-	n := len(f.Segments)
+	buffer := bodyBuffers.Get().(*[]byte)
+	defer bodyBuffers.Put(buffer)
+	n, size, bodies := len(f.Segments), 0, (*buffer)[:0]
 	partitions, ends, sizes := make([]int16, n), make([]int32, n), make([]int32, n)
-	size := 0
+	starts, lengths := make([]int32, n), make([]int32, n)
 	for i, seg := range f.Segments {
+		start := len(bodies)
+		bodies = seg.AppendEncoded(bodies)
 		partitions[i], ends[i], sizes[i] = int16(seg.Partition), int32(seg.End), int32(seg.Size())
+		starts[i], lengths[i] = int32(start), int32(len(bodies)-start)
 		size += seg.Size()
 	}
-	bodies := encodeAll(f.Segments, size)
+	*buffer = bodies
 	var (
-		ids         []ClaimID
+		ids         pgtype.FlatArray[pgtype.UUID]
 		lows, highs []int16
-		layouts     [][]byte
+		layouts     pgtype.FlatArray[[]byte]
 	)
 	for _, c := range f.Claims {
-		ids, lows, highs, layouts = append(ids, c.ID), append(lows, int16(c.Low)), append(highs, int16(c.High)), append(layouts, c.Layout)
+		ids, layouts = append(ids, pgtype.UUID{Bytes: c.ID, Valid: true}), append(layouts, c.Layout)
+		lows, highs = append(lows, int16(c.Low)), append(highs, int16(c.High))
 	}
 
 	var result []int64
 	err := s.commit(ctx, &change{head: true, id: f.Stream, durable: true, queue: func(b *pgx.Batch) {
-		b.Queue(`select weir.append($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11)`,
-			int64(f.Stream), f.Counts, size, partitions, ends, sizes, bodies, ids, lows, highs, layouts,
+		b.Queue(`select weir.append($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13)`,
+			int64(f.Stream), f.Counts, size, partitions, ends, sizes, bodies, starts, lengths, ids, lows, highs, layouts,
 		).QueryRow(func(row pgx.Row) error { return row.Scan(&result) })
 	}}, size)
 	switch {
@@ -106,24 +114,4 @@ func (s *Store) Claims(ctx context.Context, id stream.ID, ids []ClaimID) (map[Cl
 			where c.time > weir.micros(statement_timestamp() - h.dedup_window)`, int64(id), ids)
 	})
 	return claims, err
-}
-
-// encodeAll packs segments of size bytes in all, with a core for each 64 KiB
-// or so. A publisher that keeps its order has one large request in flight, and
-// would otherwise wait on one core while the rest idle.
-func encodeAll(segments []*stream.Segment, size int) [][]byte {
-	bodies := make([][]byte, len(segments))
-	workers := max(1, min(size>>16, runtime.GOMAXPROCS(0)))
-	share := func(first int) {
-		for i := first; i < len(segments); i += workers {
-			bodies[i] = segments[i].Encode()
-		}
-	}
-	var others sync.WaitGroup
-	for first := 1; first < workers; first++ {
-		others.Go(func() { share(first) })
-	}
-	share(0)
-	others.Wait()
-	return bodies
 }

@@ -33,7 +33,16 @@ type change struct {
 	// they report "no such row" through their results, never as an error.
 	queue func(*pgx.Batch)
 
-	done chan error
+	// turn yields nothing if another goroutine has stored the change, with the
+	// outcome err, or else the transaction that its own is to run.
+	turn chan *sharing
+	err  error
+}
+
+// sharing is a transaction that has a lane.
+type sharing struct {
+	changes  []*change
+	freeLane func()
 }
 
 var errAlone = errors.New("send it alone")
@@ -43,16 +52,10 @@ var errAlone = errors.New("send it alone")
 type sharedCommits struct {
 	store *Store
 
-	mu      sync.Mutex
-	lanes   [lanes]time.Time // when each one's transaction began; zero if it is free
-	waiting []*change
-	overdue *time.Timer
-}
-
-func newSharedCommits(store *Store) *sharedCommits {
-	sc := &sharedCommits{store: store}
-	sc.overdue = time.AfterFunc(patience, func() { sc.dispatch(func() {}) })
-	return sc
+	mu       sync.Mutex
+	lanes    [lanes]time.Time // when each one's transaction began; zero if it is free
+	waiting  []*change
+	watching bool // for a lane to become overdue
 }
 
 // commit stores a change, with others if the database is busy.
@@ -80,18 +83,12 @@ func (s *Store) commitAll(ctx context.Context, changes []*change) error {
 }
 
 func (sc *sharedCommits) commit(c *change) error {
-	sc.mu.Lock()
-	if len(sc.waiting) == 0 {
-		if lane := sc.takeLane(); lane != nil {
-			sc.mu.Unlock()
-			return sc.run(lane, []*change{c})
-		}
-		sc.overdue.Reset(patience)
+	c.turn = make(chan *sharing, 1)
+	sc.dispatch(func() { sc.waiting = append(sc.waiting, c) })
+	if tx := <-c.turn; tx != nil {
+		sc.run(tx)
 	}
-	c.done = make(chan error, 1)
-	sc.waiting = append(sc.waiting, c)
-	sc.mu.Unlock()
-	return <-c.done
+	return c.err
 }
 
 // takeLane takes a lane that is free, or whose transaction is overdue, and
@@ -111,30 +108,28 @@ func (sc *sharedCommits) takeLane() (free func()) {
 	return nil
 }
 
-func (sc *sharedCommits) run(freeLane func(), changes []*change) error {
-	err := sc.store.commitAll(context.Background(), changes)
-	sc.dispatch(freeLane)
-	return err
-}
-
-// dispatch starts the changes that wait, in the lanes that there are after freeLane.
-func (sc *sharedCommits) dispatch(freeLane func()) {
+// dispatch calls update under the lock, and then gives each lane that there is
+// to the first of the changes that wait.
+func (sc *sharedCommits) dispatch(update func()) {
 	sc.mu.Lock()
 	defer sc.mu.Unlock()
-	for freeLane(); len(sc.waiting) > 0; {
-		lane := sc.takeLane()
-		if lane == nil {
-			sc.overdue.Reset(patience)
+	for update(); len(sc.waiting) > 0; {
+		freeLane := sc.takeLane()
+		if freeLane == nil {
+			if !sc.watching {
+				sc.watching = true
+				time.AfterFunc(patience/5, func() { sc.dispatch(func() { sc.watching = false }) })
+			}
 			return
 		}
 		n := min(len(sc.waiting), maxSharers)
-		go sc.share(lane, slices.Clone(sc.waiting[:n]))
+		sc.waiting[0].turn <- &sharing{slices.Clone(sc.waiting[:n]), freeLane}
 		sc.waiting = slices.Delete(sc.waiting, 0, n)
 	}
 }
 
-func (sc *sharedCommits) share(freeLane func(), changes []*change) {
-	slices.SortStableFunc(changes, func(a, b *change) int {
+func (sc *sharedCommits) run(tx *sharing) {
+	slices.SortStableFunc(tx.changes, func(a, b *change) int {
 		if a.head == b.head {
 			return cmp.Compare(a.id, b.id)
 		} else if a.head {
@@ -142,12 +137,15 @@ func (sc *sharedCommits) share(freeLane func(), changes []*change) {
 		}
 		return -1
 	})
-	err := sc.run(freeLane, changes)
+	err := sc.store.commitAll(context.Background(), tx.changes)
 	// If PostgreSQL refused, it rolled back: let the one at fault fail by itself.
-	if _, refused := errors.AsType[*pgconn.PgError](err); refused && len(changes) > 1 && stream.CodeOf(err) != stream.OutcomeUnknown {
+	if _, refused := errors.AsType[*pgconn.PgError](err); refused && len(tx.changes) > 1 && stream.CodeOf(err) != stream.OutcomeUnknown {
 		err = errAlone
 	}
-	for _, c := range changes {
-		c.done <- err
+	for _, c := range tx.changes {
+		c.err = err
+		close(c.turn)
 	}
+	// Last, because Go runs next the goroutine that it woke last.
+	sc.dispatch(tx.freeLane)
 }

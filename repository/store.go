@@ -122,7 +122,7 @@ func (s *Store) prepare(ctx context.Context) error {
 	}
 	// Across shards, one commit for many streams would need two phases.
 	if !citus {
-		s.shared = newSharedCommits(s)
+		s.shared = &sharedCommits{store: s}
 	}
 	return s.migrate(ctx)
 }

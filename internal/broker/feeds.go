@@ -29,30 +29,41 @@ type feed struct {
 	partitions atomic.Int64
 	turn       atomic.Int64 // of keyless requests
 	queue      queue
-	latest     atomic.Pointer[extent]
+	latest     latest
 	// New groups take turns at the head's lock. They wait here, not on connections.
 	founding sync.Mutex
 }
 
-// extent is how far this gateway's latest append took a stream.
+// extent is how far an append took a stream.
 type extent struct {
 	next           []int64
 	version, epoch int64
-	at             time.Time
 }
 
-// hotFor is how long after its own append a gateway that is alone takes that for
-// the end of the stream. If it is wrong, a reply is short and says that there is more.
-const hotFor = 2 * time.Millisecond
+// latest is the extent of this gateway's latest append.
+type latest struct {
+	mu sync.Mutex
+	extent
+}
 
-// extend brings a head up to the latest append, and reports whether that was a moment ago.
-func (f *feed) extend(head *stream.Head) (hot bool) {
-	e := f.latest.Load()
-	if e == nil || e.epoch != head.Epoch || len(e.next) != len(head.Next) || e.version < head.Version {
+// reach records an append. Two that overlap may report in either order.
+func (l *latest) reach(e extent) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if e.epoch != l.epoch || e.version > l.version {
+		l.extent = e
+	}
+}
+
+// extend brings a head up to the latest append, unless something newer is known.
+func (l *latest) extend(head *stream.Head) bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.epoch != head.Epoch || len(l.next) != len(head.Next) || l.version < head.Version {
 		return false
 	}
-	head.Next, head.Version = e.next, e.version
-	return time.Since(e.at) < hotFor
+	head.Next, head.Version = l.next, l.version
+	return true
 }
 
 // feeds finds a stream's feed by name, without a query.

@@ -22,8 +22,12 @@ const everyone = "*"
 type waiter struct {
 	topic
 	woken chan struct{}
-	sight // guarded by the hub
+	// crowded is set if so many wait that the size of their stacks matters.
+	crowded bool
+	sight   // guarded by the hub
 }
+
+const crowd = 256
 
 // sight is what a waiter saw when it last looked.
 type sight struct {
@@ -40,6 +44,7 @@ type hub struct {
 
 	mu      sync.Mutex
 	waiters map[topic]map[*waiter]struct{}
+	open    int // waiters in all
 	// hints are collected until peersUntil: a gateway that is alone sends none.
 	peersUntil time.Time
 	hints      map[topic]struct{}
@@ -64,6 +69,8 @@ func (h *hub) watch(t topic) *waiter {
 	w := &waiter{topic: t, woken: make(chan struct{}, 1)}
 	h.mu.Lock()
 	defer h.mu.Unlock()
+	h.open++
+	w.crowded = h.open > crowd
 	for _, t := range w.topics() {
 		if h.waiters[t] == nil {
 			h.waiters[t] = map[*waiter]struct{}{}
@@ -76,6 +83,7 @@ func (h *hub) watch(t topic) *waiter {
 func (h *hub) unwatch(w *waiter) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
+	h.open--
 	for _, t := range w.topics() {
 		if delete(h.waiters[t], w); len(h.waiters[t]) == 0 {
 			delete(h.waiters, t)
@@ -129,7 +137,7 @@ func signal(c chan struct{}) {
 	}
 }
 
-// aside calls look, on a goroutine of its own if the caller may go on to wait.
+// aside calls look, on a goroutine of its own if the caller may go on to wait in a crowd.
 // A query grows a stack to several times what waiting needs, and thousands wait.
 func aside(mayWait bool, look func()) {
 	if !mayWait {
@@ -167,11 +175,5 @@ func (b *Broker) wait(ctx context.Context, w *waiter, deadline time.Time) (bool,
 func (b *Broker) Waiters() int {
 	b.hub.mu.Lock()
 	defer b.hub.mu.Unlock()
-	n := 0
-	for t, waiters := range b.hub.waiters {
-		if t.group == "" {
-			n += len(waiters)
-		}
-	}
-	return n
+	return b.hub.open
 }

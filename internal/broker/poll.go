@@ -60,7 +60,7 @@ func (b *Broker) Poll(ctx context.Context, ref Ref, groupName string, poll Poll)
 		defer b.hub.unwatch(w)
 		for c := (change{since: arrived, own: w, create: b.creator(ctx, poll)}); ; c = (change{since: time.Now(), own: w}) {
 			var out outcome
-			if aside(poll.Wait > 0, func() { d, out, err = b.pollOnce(ctx, h, c, poll.Poll) }); err != nil {
+			if aside(poll.Wait > 0 && w.crowded, func() { d, out, err = b.pollOnce(ctx, h, c, poll.Poll) }); err != nil {
 				return err
 			}
 			// A stream or group that is deleted during the wait is not made again.
@@ -107,7 +107,9 @@ func (b *Broker) pollOnce(ctx context.Context, h *handle, c change, poll group.P
 	var last *group.Step
 	c.apply = func(step *group.Step, guessed bool) error {
 		d.Close()
-		hot := guessed && h.feed.extend(step.Head) && b.hub.alone()
+		// A gateway that is alone knows where its stream ends. If another has only
+		// just come, the save brings the true head, and the reply says that there is more.
+		endKnown := guessed && h.feed.latest.extend(step.Head) && b.hub.alone()
 		plan, err := step.Poll(poll)
 		if err != nil {
 			return err
@@ -117,7 +119,7 @@ func (b *Broker) pollOnce(ctx context.Context, h *handle, c change, poll group.P
 		for i := range plan.Spans {
 			available += plan.Spans[i].To - plan.Spans[i].From
 		}
-		if guessed && (available == 0 || available < int64(plan.Limit) && !hot || !step.Filter.IsZero()) {
+		if guessed && (available < int64(plan.Limit) && !endKnown || !step.Filter.IsZero()) {
 			return repository.ErrStale
 		}
 		s := &scan{head: step.Head, budget: b.replies, limit: plan.Limit, whole: plan.Repeat, maxPassed: maxPassedByStep}

@@ -7,8 +7,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"sync"
-	"time"
 
 	"weir/internal/stream"
 	"weir/repository"
@@ -100,55 +98,6 @@ func newRequest(pub Publication) (*request, error) {
 	return req, nil
 }
 
-const maxFlushBytes = 4 << 20
-
-// queue holds the requests that arrive while a stream's last commit runs.
-type queue struct {
-	mu       sync.Mutex
-	requests []*request
-	flushing bool
-}
-
-// push reports whether the caller must flush, until take returns nil.
-func (q *queue) push(req *request) (lead bool) {
-	q.mu.Lock()
-	defer q.mu.Unlock()
-	q.requests = append(q.requests, req)
-	lead, q.flushing = !q.flushing, true
-	return lead
-}
-
-// take returns the requests of the next flush.
-func (q *queue) take() []*request {
-	q.mu.Lock()
-	defer q.mu.Unlock()
-	if q.flushing = len(q.requests) > 0; !q.flushing {
-		return nil
-	}
-	n, size := 1, q.requests[0].size
-	for ; n < len(q.requests) && size+q.requests[n].size <= maxFlushBytes; n++ {
-		size += q.requests[n].size
-	}
-	taken := slices.Clone(q.requests[:n])
-	q.requests = slices.Delete(q.requests, 0, n)
-	return taken
-}
-
-// lead makes the first flush on the caller's goroutine, which saves a lone
-// publish two hand-overs, and leaves the rest of the queue to another.
-func (b *Broker) lead(f *feed) {
-	defer func() {
-		if requests := f.queue.take(); requests != nil {
-			go func() {
-				for ; requests != nil; requests = f.queue.take() {
-					b.flush(f, requests)
-				}
-			}()
-		}
-	}()
-	b.flush(f, f.queue.take())
-}
-
 func (b *Broker) flush(f *feed, requests []*request) {
 	committed, err := b.append(context.Background(), b.store, f, requests)
 	if err == nil {
@@ -216,7 +165,7 @@ func (b *Broker) appended(f *feed, plan *flushPlan, at repository.Appended) {
 	for p, count := range plan.Counts {
 		next[p] += count
 	}
-	f.latest.Store(&extent{next: next, version: at.Version, epoch: at.Epoch, at: time.Now()})
+	f.latest.reach(extent{next: next, version: at.Version, epoch: at.Epoch})
 	b.hub.announce(topic{stream: f.id}, nil)
 	b.room.left.Add(-int64(size))
 	b.Stats.Flushes.Add(1)

@@ -6,7 +6,6 @@ import (
 	"iter"
 	"math/bits"
 	"slices"
-	"sync"
 
 	"github.com/klauspost/compress/s2"
 	"github.com/klauspost/compress/zstd"
@@ -88,25 +87,21 @@ func NewSegment(messages []*Message) *Segment {
 	return s
 }
 
-// Encode returns the segment's stored form.
-func (s *Segment) Encode() []byte {
-	codec, packed := byte(codecPlain), s.data
-	if len(s.data) >= compressFrom {
-		scratch := scratches.Get().(*[]byte)
-		defer scratches.Put(scratch)
-		if len(s.data) >= s2From {
-			codec, *scratch = codecS2, s2.Encode((*scratch)[:cap(*scratch)], s.data)
-		} else {
-			codec, *scratch = codecZstd, compressor.EncodeAll(s.data, (*scratch)[:0])
-		}
-		if packed = *scratch; len(packed) >= len(s.data) {
-			codec, packed = codecPlain, s.data
-		}
+// AppendEncoded appends the segment's stored form.
+func (s *Segment) AppendEncoded(b []byte) []byte {
+	start := len(b)
+	switch {
+	case len(s.data) >= s2From:
+		b = slices.Grow(append(b, codecS2), s2.MaxEncodedLen(len(s.data)))
+		b = b[:len(b)+len(s2.Encode(b[len(b):cap(b)], s.data))]
+	case len(s.data) >= compressFrom:
+		b = compressor.EncodeAll(s.data, append(b, codecZstd))
 	}
-	return bytes.Join([][]byte{{codec}, packed}, nil)
+	if packed := len(b) - start; packed == 0 || packed > len(s.data) {
+		b = append(append(b[:start], codecPlain), s.data...)
+	}
+	return b
 }
-
-var scratches = sync.Pool{New: func() any { return new([]byte) }}
 
 func unpack(stored []byte) ([]byte, error) {
 	if len(stored) < 2 {
@@ -126,7 +121,7 @@ func unpack(stored []byte) ([]byte, error) {
 	return nil, fmt.Errorf("unknown codec: %w", wire.ErrCorrupt)
 }
 
-// DecodeSegment is the inverse of Encode. The caller gives the segment its place.
+// DecodeSegment is the inverse of AppendEncoded. The caller gives the segment its place.
 func DecodeSegment(stored []byte) (*Segment, error) {
 	data, err := unpack(stored)
 	if err != nil {

@@ -51,16 +51,16 @@ func TestStoredSegments(t *testing.T) {
 		{Key: []byte{}, Value: []byte{}, Encoding: stream.Text, Partition: anywhere},
 		{Value: []byte{0xff}, Encoding: stream.Base64, Partition: anywhere},
 	}
-	require.Equal(t, goldenPlain, hex.EncodeToString(stream.NewSegment(small).Encode()))
+	require.Equal(t, goldenPlain, hex.EncodeToString(stream.NewSegment(small).AppendEncoded(nil)))
 	require.Equal(t, small, decode(t, unhex(t, goldenPlain)))
 
 	// The compressor may come to write other bytes, but must go on reading these.
 	large := []*stream.Message{{Value: bytes.Repeat([]byte("weir"), 200), Encoding: stream.Text, Partition: anywhere}}
 	require.Equal(t, large, decode(t, unhex(t, goldenZstd)))
-	require.Less(t, len(stream.NewSegment(large).Encode()), 100)
+	require.Less(t, len(stream.NewSegment(large).AppendEncoded(nil)), 100)
 	large[0].Value = bytes.Repeat([]byte("weir"), 3000)
 	require.Equal(t, large, decode(t, unhex(t, goldenS2)))
-	require.Less(t, len(stream.NewSegment(large).Encode()), 100)
+	require.Less(t, len(stream.NewSegment(large).AppendEncoded(nil)), 100)
 }
 
 func randomMessages(rng *rand.Rand) []*stream.Message {
@@ -92,7 +92,7 @@ func TestSegmentRoundTrip(t *testing.T) {
 		messages := randomMessages(rng)
 		s := place(stream.NewSegment(messages), 7)
 		require.Equal(t, messages, messagesOf(s))
-		stored := s.Encode()
+		stored := s.AppendEncoded(nil)
 		require.LessOrEqual(t, len(stored), 1+s.Size(), "compression never costs space")
 		require.Equal(t, messages, decode(t, stored))
 	}
@@ -100,7 +100,7 @@ func TestSegmentRoundTrip(t *testing.T) {
 
 func TestLargestMessageRoundTrip(t *testing.T) {
 	value := bytes.Repeat([]byte("weir"), stream.MaxValueBytes/4)
-	got := decode(t, stream.NewSegment([]*stream.Message{{Value: value}}).Encode())
+	got := decode(t, stream.NewSegment([]*stream.Message{{Value: value}}).AppendEncoded(nil))
 	require.True(t, bytes.Equal(value, got[0].Value))
 }
 
@@ -117,7 +117,7 @@ func TestTailKeepsTheNewestThatFit(t *testing.T) {
 			tail := s.Tail(size)
 			require.Equal(t, 7+int64(i), tail.First())
 			require.Equal(t, size, tail.Size())
-			require.Equal(t, messages[i:], decode(t, tail.Encode()))
+			require.Equal(t, messages[i:], decode(t, tail.AppendEncoded(nil)))
 		}
 		for _, roomy := range []int{size + 1, 1 << 32} {
 			require.Equal(t, messages, messagesOf(s.Tail(roomy)), roomy)
@@ -148,7 +148,7 @@ func FuzzDecodeSegment(f *testing.F) {
 			return
 		}
 		messages := messagesOf(place(s, 0))
-		again := decode(t, stream.NewSegment(messages).Encode())
+		again := decode(t, stream.NewSegment(messages).AppendEncoded(nil))
 		require.Len(t, again, len(messages))
 		for i, m := range messages {
 			require.Equal(t, *m, *again[i])
