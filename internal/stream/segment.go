@@ -6,6 +6,7 @@ import (
 	"iter"
 	"math/bits"
 	"slices"
+	"sync"
 
 	"github.com/klauspost/compress/s2"
 	"github.com/klauspost/compress/zstd"
@@ -36,7 +37,11 @@ const (
 
 // The constructors fail only on bad options.
 var (
-	compressor, _   = zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithWindowSize(s2From))
+	// A shared encoder would go round its tables, and find each out of the processor's cache.
+	compressors = sync.Pool{New: func() any {
+		w, _ := zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithWindowSize(s2From), zstd.WithEncoderConcurrency(1))
+		return w
+	}}
 	decompressor, _ = zstd.NewReader(nil, zstd.WithDecoderMaxMemory(MaxRequestBytes), zstd.WithDecoderConcurrency(0))
 )
 
@@ -95,6 +100,8 @@ func (s *Segment) AppendEncoded(b []byte) []byte {
 		b = slices.Grow(append(b, codecS2), s2.MaxEncodedLen(len(s.data)))
 		b = b[:len(b)+len(s2.Encode(b[len(b):cap(b)], s.data))]
 	case len(s.data) >= compressFrom:
+		compressor := compressors.Get().(*zstd.Encoder)
+		defer compressors.Put(compressor)
 		b = compressor.EncodeAll(s.data, append(b, codecZstd))
 	}
 	if packed := len(b) - start; packed == 0 || packed > len(s.data) {
