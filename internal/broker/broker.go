@@ -57,6 +57,7 @@ type Broker struct {
 	hub     *hub
 	keys    keyring
 	room    room
+	recent  recentClaims
 
 	hooks      *hookCache
 	hookHealth hookHealth

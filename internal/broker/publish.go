@@ -49,6 +49,9 @@ func (b *Broker) Publish(ctx context.Context, ref Ref, pub Publication) (stored 
 				return err
 			}
 		}
+		if err := b.lookUpRepeats(ctx, f, req); err != nil {
+			return err
+		}
 		if f.queue.push(req) {
 			b.lead(f)
 		}
@@ -64,6 +67,7 @@ type request struct {
 	messages     []stream.Message
 	claim        *repository.ClaimID // of the idempotency key
 	digest       digest
+	taken        map[repository.ClaimID]repository.Claim // those of its claims known to be
 	size         int
 	topPartition int // the highest that a message names
 
@@ -116,6 +120,9 @@ func (b *Broker) flush(f *feed, requests []*request) {
 // messages are known to be committed.
 func (b *Broker) append(ctx context.Context, store *repository.Store, f *feed, requests []*request) (committed func(), err error) {
 	taken := map[repository.ClaimID]repository.Claim{}
+	for _, req := range requests {
+		maps.Copy(taken, req.taken)
+	}
 	turn := int(f.turn.Load())
 	err = retry(ctx, func() error {
 		plan, err := planFlush(f.id, int(f.partitions.Load()), turn, requests, taken)
