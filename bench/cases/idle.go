@@ -13,35 +13,47 @@ const (
 	idleStreams         = 100
 	idleGroupsPerStream = 100
 	idleBuffer          = 1024
+	idleTurns           = 3
 	idleSettling        = 10 * time.Second
 )
 
-// idlePolls measures publishing to one stream before and after 10,000 groups of other streams open long polls.
+// idlePolls measures publishing to one stream while 10,000 groups of other streams have long polls open.
+// It takes turns with a gateway that has the same groups and no polls, so that both meet the same machine.
 func idlePolls(ctx context.Context, t *trial) error {
-	streams := numbered("quiet", t.scaled(idleStreams))
-	if err := t.createStreams(ctx, partitions, append(streams, orders)...); err != nil {
+	other, err := t.newSite(ctx)
+	if err != nil {
 		return err
 	}
+	streams := numbered("quiet", t.scaled(idleStreams))
 	var groups []string
 	for _, stream := range streams {
 		groups = append(groups, numbered(groupPath(stream, "g"), idleGroupsPerStream)...)
 	}
-	if err := t.putAll(ctx, groups, `{}`); err != nil {
-		return err
+	for _, s := range []*site{t.site, other} {
+		if err := s.createStreams(ctx, partitions, append(streams, orders)...); err != nil {
+			return err
+		}
+		if err := s.putAll(ctx, groups, `{}`); err != nil {
+			return err
+		}
 	}
-	publishers := publishing{door: single, connections: 64}
-	end, err := publishers.flood(ctx, t, rateAlone, 0, orders)
-	if err != nil {
-		return err
-	}
+	var crowded, alone flooding
 	err = t.measure(ctx, func(ctx context.Context) error {
 		polls, err := t.park(ctx, groups)
 		if err != nil {
 			return err
 		}
-		if end, err = publishers.flood(ctx, t, rate, end, orders); err != nil {
+		publishers := publishing{door: single, connections: 64}
+		if err := errors.Join(crowded.open(ctx, publishers, t.site, orders), alone.open(ctx, publishers, other, orders)); err != nil {
 			return err
 		}
+		for range idleTurns {
+			if err := errors.Join(crowded.run(ctx, t.Duration), alone.run(ctx, t.Duration)); err != nil {
+				return err
+			}
+		}
+		t.recordRate(rate, crowded.next, crowded.elapsed)
+		t.recordRate(rateAlone, alone.next, alone.elapsed)
 		resident, err := residentMiB(ctx, t.server.Process)
 		if err != nil {
 			return err
@@ -52,7 +64,7 @@ func idlePolls(ctx context.Context, t *trial) error {
 	if err != nil {
 		return err
 	}
-	return t.readBack(ctx, end, orders)
+	return t.readBack(ctx, crowded.next, orders)
 }
 
 // park opens a long poll for each group, and gives the gateway time to go quiet.

@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"weir/bench/load"
-	"weir/bench/report"
 )
 
 // publishing measures the rate at which messages are acknowledged, and the disk that they take.
@@ -28,9 +27,17 @@ func (p publishing) run(ctx context.Context, t *trial) error {
 	if err != nil {
 		return err
 	}
-	var end int
-	err = t.measure(ctx, func(ctx context.Context) (err error) {
-		end, err = p.flood(ctx, t, rate, 0, streams...)
+	var f flooding
+	err = t.measure(ctx, func(ctx context.Context) error {
+		if err := f.open(ctx, p, t.site, streams...); err != nil {
+			return err
+		}
+		if err := f.run(ctx, t.Duration/warmUpShare); err != nil {
+			return err
+		}
+		warm := f
+		err := f.run(ctx, t.Duration)
+		t.recordRate(rate, f.next-warm.next, f.elapsed-warm.elapsed)
 		return err
 	})
 	if err != nil {
@@ -40,23 +47,29 @@ func (p publishing) run(ctx context.Context, t *trial) error {
 	if err != nil {
 		return err
 	}
-	t.record(disk, float64(full-empty)/float64(max(1, end)))
-	return t.readBack(ctx, end, streams...)
+	t.record(disk, float64(full-empty)/float64(max(1, f.next)))
+	return t.readBack(ctx, f.next, streams...)
 }
 
-// flood warms up, then records the rate of one measurement. It returns the number after the last message sent.
-func (p publishing) flood(ctx context.Context, t *trial, metric report.Metric, first int, streams ...string) (int, error) {
-	senders, err := p.door.openAll(ctx, t.site, p.connections, streams...)
-	if err != nil {
-		return 0, err
-	}
-	if first, err = load.Flood(ctx, senders, first, p.door.batch, load.For(t.Duration/warmUpShare)); err != nil {
-		return 0, err
-	}
+// flooding is publishers that go on where they stopped.
+type flooding struct {
+	senders []load.Send
+	batch   int
+	next    int // the number after the last message sent
+	elapsed time.Duration
+}
+
+func (f *flooding) open(ctx context.Context, p publishing, s *site, streams ...string) (err error) {
+	f.batch = p.door.batch
+	f.senders, err = p.door.openAll(ctx, s, p.connections, streams...)
+	return err
+}
+
+func (f *flooding) run(ctx context.Context, d time.Duration) (err error) {
 	began := time.Now()
-	end, err := load.Flood(ctx, senders, first, p.door.batch, load.For(t.Duration))
-	t.recordRate(metric, end-first, time.Since(began))
-	return end, err
+	f.next, err = load.Flood(ctx, f.senders, f.next, f.batch, load.For(d))
+	f.elapsed += time.Since(began)
+	return err
 }
 
 // warmUpShare is how many times longer a measurement is than the warm-up before it.

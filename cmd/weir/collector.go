@@ -5,6 +5,7 @@ import (
 	"os"
 	"runtime"
 	"runtime/debug"
+	"runtime/metrics"
 	"time"
 )
 
@@ -15,22 +16,39 @@ const (
 	// did not rise with their number, the collector would run without a pause.
 	idleMemory      = 64 << 20
 	goroutineMemory = 18 << 10
+	// leastGarbage is how much is allocated between collections that cost little.
+	leastGarbage = 48 << 20
 )
 
-// paceCollector spends the memory that Weir promises to stay within on fewer
-// collections, until ctx ends. Go's own settings, if given, take its place.
+// paceCollector spaces collections by what they cost, within the memory that Weir
+// promises, until ctx ends. Go's own settings, if given, take its place.
 func paceCollector(ctx context.Context, cacheSize int64) {
 	if os.Getenv("GOMEMLIMIT") != "" || os.Getenv("GOGC") != "" {
 		return
 	}
-	debug.SetGCPercent(400)
 	var limit int64
-	for tick := time.Tick(250 * time.Millisecond); ctx.Err() == nil; <-tick {
-		// Setting it stops the world, so it moves in steps.
+	var percent int
+	// Setting either stops the world, so both move in steps.
+	for tick := time.Tick(100 * time.Millisecond); ctx.Err() == nil; <-tick {
 		open := int64(runtime.NumGoroutine()) &^ 255
 		if want := cacheSize + max(workingMemory, idleMemory+open*goroutineMemory); want != limit {
 			limit = want
 			debug.SetMemoryLimit(limit)
 		}
+		if want := growth(); 4*want < 3*percent || 3*want > 4*percent {
+			percent = want
+			debug.SetGCPercent(percent)
+		}
 	}
+}
+
+// growth is by how many percent the heap should grow before a collection. That
+// goes by what has to be scanned. The cache has few pointers, and growing with
+// it would only spread the garbage over pages that the kernel has yet to supply.
+func growth() int {
+	const leastHeap = 4 << 20 // that Go applies the percentage to
+	samples := []metrics.Sample{{Name: "/gc/heap/live:bytes"}, {Name: "/gc/scan/stack:bytes"}, {Name: "/gc/scan/total:bytes"}}
+	metrics.Read(samples)
+	live, scanned := samples[0].Value.Uint64()+samples[1].Value.Uint64(), samples[2].Value.Uint64()
+	return 1 + int(100*float64(leastGarbage+scanned)/float64(max(live, leastHeap)))
 }
