@@ -22,10 +22,35 @@ const (
 
 var modes = map[string]group.Mode{"auto": group.Auto, "manual": group.Manual}
 
+// pollCall is a poll, and how its reply is to look.
+type pollCall struct {
+	broker.Poll
+	format   string
+	messages *messageWriter
+}
+
+// poll keeps its frame small, for the reason that Broker.Poll gives.
 func (a *api) poll(c *httpx.Call) error {
+	p, err := a.parsePoll(c)
+	if err != nil {
+		return err
+	}
+	if c.Method == http.MethodHead {
+		return c.Reply(http.StatusOK, nil)
+	}
+	ctx, unbind := waiting(c, p.Wait)
+	defer unbind()
+	d, err := a.Poll(ctx, c.Ref(), c.Group, &p.Poll)
+	if err == nil {
+		a.deliver(c, p, d)
+	}
+	return err
+}
+
+func (a *api) parsePoll(c *httpx.Call) (_ *pollCall, err error) {
 	q := &c.Query
-	format, messages := q.Choice("format", "object", "array", "trigger"), newMessageWriter(q)
-	poll := broker.Poll{
+	p := &pollCall{format: q.Choice("format", "object", "array", "trigger"), messages: newMessageWriter(q)}
+	p.Poll = broker.Poll{
 		Poll: group.Poll{
 			Consumer: q.Name("consumer", defaultConsumer),
 			Limit:    q.Int("limit", defaultLimit, 1, stream.MaxMessages),
@@ -36,34 +61,24 @@ func (a *api) poll(c *httpx.Call) error {
 		Start: startOf(q, stream.Earliest),
 	}
 	// A flow's first run sends an empty receipt. If it fails, its next must not acknowledge the batch.
-	if format == "trigger" || q.Has("receipt") && poll.Mode == 0 {
-		poll.Mode = group.Manual
+	if p.format == "trigger" || q.Has("receipt") && p.Mode == 0 {
+		p.Mode = group.Manual
 	}
-	var err error
-	poll.Receipt, err = a.openReceipt(q.Get("receipt"))
+	p.Receipt, err = a.openReceipt(q.Get("receipt"))
 	// Until the body has been read, the server cannot notice a hang-up.
 	if q.Check(err); c.ContentLength != 0 {
 		q.Check(c.Decode(&struct{}{}))
 	}
-	if q.Err != nil {
-		return q.Err
-	}
-	if c.Method == http.MethodHead {
-		return c.Reply(http.StatusOK, nil)
-	}
+	return p, q.Err
+}
 
-	ctx, unbind := waiting(c, poll.Wait)
-	defer unbind()
-	d, err := a.Poll(ctx, c.Ref(), c.Group, poll)
-	if err != nil {
-		return err
-	}
+func (a *api) deliver(c *httpx.Call, p *pollCall, d *broker.Delivery) {
 	whole := false
 	defer func() { d.Replied(whole) }()
 
 	receipt := a.Signer.Seal(token.Receipt, d.Receipt.Format)
 	next, status, header := nextURL(c, "receipt", receipt), http.StatusOK, c.W.Header()
-	switch format {
+	switch p.format {
 	case "array":
 		header.Set("Weir-Receipt", receipt)
 		if d.Skipped > 0 {
@@ -78,20 +93,19 @@ func (a *api) poll(c *httpx.Call) error {
 			status = http.StatusAccepted
 		}
 	}
-	messages.attempt = d.Attempt
+	p.messages.attempt = d.Attempt
 	whole = httpx.Send(c.W, c.Request, status, httpx.ContentTypeJSON, func(o *httpx.Out) {
-		if format == "array" {
-			messages.array(o, &d.Batch)
+		if p.format == "array" {
+			p.messages.array(o, &d.Batch)
 			o.Put("\n")
 			return
 		}
 		o.Put(`{"messages":`)
-		messages.array(o, &d.Batch)
+		p.messages.array(o, &d.Batch)
 		writeContinuation(o, "receipt", receipt, next, d.More)
-		writeStanding(o, poll.Consumer, &d.Reply)
+		writeStanding(o, p.Consumer, &d.Reply)
 		o.Put("}\n")
 	})
-	return nil
 }
 
 func writeContinuation(o *httpx.Out, name, token, next string, more bool) {

@@ -38,7 +38,7 @@ func New(config Config) *chi.Mux {
 	a := &api{Broker: config.Broker, gate: httpx.NewGate(config.Broker)}
 	r := chi.NewRouter()
 	m := metrics.New(config.Broker)
-	r.Use(httpx.Exchanges(config.PublicURL, config.Logger), m.Observe, trimSlash)
+	r.Use(httpx.Exchanges(config.PublicURL, config.Logger), m.Observe, httpx.Before(trimSlash))
 	r.NotFound(httpx.Handler(notFound).ServeHTTP)
 	r.MethodNotAllowed(methodNotAllowed(r).ServeHTTP)
 
@@ -55,9 +55,6 @@ func New(config Config) *chi.Mux {
 	oci.Mount(r, a.gate)
 	hooks.Mount(r, a.gate)
 	a.gate.Mount(r, a.endpoints()...)
-	// chi recurses for each part of a path. In one tree, finding a poll would
-	// double the stack that the request then keeps while it waits.
-	r.Route("/v1/streams/{stream}/groups", func(r chi.Router) { a.gate.Mount(r, a.groupEndpoints()...) })
 	a.gate.Mount(r, m.Endpoint())
 	return r
 }
@@ -71,6 +68,7 @@ const paging = "limit cursor"
 func (a *api) endpoints() []httpx.Endpoint {
 	const (
 		aStream = "/v1/streams/{stream}"
+		aGroup  = aStream + "/groups/{group}"
 		reading = "start cursor partition offset key group encoding maxValue"
 	)
 	return []httpx.Endpoint{
@@ -86,18 +84,7 @@ func (a *api) endpoints() []httpx.Endpoint {
 		route("GET", aStream+"/messages/{id}", access.Consume, a.download, ""),
 		route("GET", aStream+"/tail", access.Consume, a.tail, reading),
 
-		route("GET", "/v1/me", access.Identify, a.me, ""),
-		route("GET", "/v1/keys", access.ManageKeys, a.listKeys, paging),
-		route("POST", "/v1/keys", access.ManageKeys, a.createKey, ""),
-		route("GET", "/v1/keys/{id}", access.ManageKeys, a.getKey, ""),
-		route("DELETE", "/v1/keys/{id}", access.ManageKeys, a.deleteKey, ""),
-	}
-}
-
-func (a *api) groupEndpoints() []httpx.Endpoint {
-	const aGroup = "/{group}"
-	return []httpx.Endpoint{
-		route("GET", "/", access.Inspect, a.listGroups, paging),
+		route("GET", aStream+"/groups", access.Inspect, a.listGroups, paging),
 		route("GET", aGroup, access.Inspect, a.getGroup, ""),
 		route("PUT", aGroup, access.Manage, a.putGroup, ""),
 		route("DELETE", aGroup, access.Manage, a.deleteGroup, ""),
@@ -108,18 +95,21 @@ func (a *api) groupEndpoints() []httpx.Endpoint {
 		route("POST", aGroup+"/seek", access.Consume, a.seek, ""),
 		route("POST", aGroup+"/consumers/{consumer}/heartbeat", access.Consume, a.heartbeat, "receipt"),
 		route("DELETE", aGroup+"/consumers/{consumer}", access.Consume, a.leave, ""),
+
+		route("GET", "/v1/me", access.Identify, a.me, ""),
+		route("GET", "/v1/keys", access.ManageKeys, a.listKeys, paging),
+		route("POST", "/v1/keys", access.ManageKeys, a.createKey, ""),
+		route("GET", "/v1/keys/{id}", access.ManageKeys, a.getKey, ""),
+		route("DELETE", "/v1/keys/{id}", access.ManageKeys, a.deleteKey, ""),
 	}
 }
 
 // trimSlash serves a path with a final slash, since a redirect would lose a
 // body. The two folders of web pages need theirs.
-func trimSlash(next http.Handler) http.Handler {
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if path := r.URL.Path; len(path) > 1 && strings.HasSuffix(path, "/") && path != "/docs/" && path != "/console/" {
-			chi.RouteContext(r.Context()).RoutePath = strings.TrimSuffix(cmp.Or(r.URL.RawPath, path), "/")
-		}
-		next.ServeHTTP(w, r)
-	})
+func trimSlash(_ http.ResponseWriter, r *http.Request) {
+	if path := r.URL.Path; len(path) > 1 && strings.HasSuffix(path, "/") && path != "/docs/" && path != "/console/" {
+		chi.RouteContext(r.Context()).RoutePath = strings.TrimSuffix(cmp.Or(r.URL.RawPath, path), "/")
+	}
 }
 
 func notFound(http.ResponseWriter, *http.Request) error {

@@ -29,11 +29,21 @@ type exchangeKey struct{}
 func Exchanges(publicURL string, log *slog.Logger) func(http.Handler) http.Handler {
 	prefix := stream.NewID().String() + "-"
 	var count atomic.Int64
+	return Before(func(w http.ResponseWriter, r *http.Request) {
+		x := &Exchange{ID: prefix + strconv.FormatInt(count.Add(1), 36), Log: log, publicURL: publicURL}
+		w.Header()["X-Request-Id"] = []string{x.ID}
+		// The request is chi's own copy, and another would be a tenth of a publish's garbage.
+		*r = *r.WithContext(context.WithValue(r.Context(), exchangeKey{}, x))
+	})
+}
+
+// Before makes middleware of a step that precedes the handler. The step's
+// variables do not stay on the stack of a request that waits.
+func Before(step http.HandlerFunc) func(http.Handler) http.Handler {
 	return func(next http.Handler) http.Handler {
 		return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-			x := &Exchange{ID: prefix + strconv.FormatInt(count.Add(1), 36), Log: log, publicURL: publicURL}
-			w.Header()["X-Request-Id"] = []string{x.ID}
-			next.ServeHTTP(w, r.WithContext(context.WithValue(r.Context(), exchangeKey{}, x)))
+			step(w, r)
+			next.ServeHTTP(w, r)
 		})
 	}
 }

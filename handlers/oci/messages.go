@@ -55,7 +55,7 @@ func (c *call) getMessages() error {
 // committed but what the client has shown that it received, and a repeat gets
 // the same batch.
 func (c *call) readGroup(k *cursor, limit int) error {
-	d, err := c.broker.Poll(c.r.Context(), c.ref, k.Group, broker.Poll{MustExist: true, Poll: group.Poll{
+	d, err := c.broker.Poll(c.r.Context(), c.ref, k.Group, &broker.Poll{MustExist: true, Poll: group.Poll{
 		Consumer: k.Instance, Limit: limit, Timeout: k.Timeout, Receipt: &k.Receipt, Extend: !k.commitOnGet,
 	}})
 	if err != nil {

@@ -72,16 +72,16 @@ func New(ctx context.Context, store *repository.Store, config Config) (*Broker, 
 	if err != nil {
 		return nil, err
 	}
-	replies := budget.New(replyBudget, 2*time.Second)
+	replies, hub := budget.New(replyBudget, 2*time.Second), newHub()
 	return &Broker{
 		Signer:   secret,
 		store:    store,
 		log:      config.Logger,
 		tick:     cmp.Or(config.Tick, time.Second),
-		cache:    newCache(int(cmp.Or(config.CacheSize, defaultCacheSize))),
+		cache:    newCache(int(cmp.Or(config.CacheSize, defaultCacheSize)), &hub.open),
 		replies:  replies,
 		reads:    replies.Part(replyBudget / 2),
-		hub:      newHub(),
+		hub:      hub,
 		hooks:    newHookCache(),
 		room:     room{maxStorage: config.MaxStorage, freeDisk: config.FreeDisk},
 		draining: make(chan struct{}),

@@ -3,6 +3,7 @@ package broker
 import (
 	"cmp"
 	"sync"
+	"sync/atomic"
 
 	"github.com/tidwall/btree"
 
@@ -25,6 +26,14 @@ type cache struct {
 	newest   *entry
 	size     int
 	capacity int
+	waiters  *atomic.Int64
+}
+
+// room is the capacity, less what is lent to a crowd of waiters. They make a
+// garbage collection slow, and without spare memory one would follow another.
+func (c *cache) room() int {
+	const loan = 6 << 10
+	return max(c.capacity-loan*int(c.waiters.Load()), c.capacity/3)
 }
 
 type entry struct {
@@ -38,8 +47,8 @@ type entry struct {
 // cost is the memory that an entry holds: its segment, the index of that, and themselves.
 func cost(seg *stream.Segment) int { return seg.Size() + 8*seg.Len() + 192 }
 
-func newCache(capacity int) *cache {
-	return &cache{capacity: capacity, entries: btree.NewBTreeGOptions(func(a, b *entry) bool {
+func newCache(capacity int, waiters *atomic.Int64) *cache {
+	return &cache{capacity: capacity, waiters: waiters, entries: btree.NewBTreeGOptions(func(a, b *entry) bool {
 		return cmp.Or(cmp.Compare(a.stream, b.stream), cmp.Compare(a.epoch, b.epoch),
 			cmp.Compare(a.partition, b.partition), cmp.Compare(a.end, b.end)) < 0
 	}, btree.Options{NoLocks: true})}
@@ -78,11 +87,18 @@ func (c *cache) put(h history, segments ...*stream.Segment) {
 			c.newest.newer = e
 		}
 		c.newest = e
-		for c.size += cost(seg); c.size > c.capacity; c.oldest = c.oldest.newer {
-			c.entries.Delete(c.oldest)
-			c.size -= cost(c.oldest.segment)
+		for c.size += cost(seg); c.size > c.room(); {
+			c.dropOldest()
 		}
 	}
+}
+
+func (c *cache) dropOldest() {
+	e := c.oldest
+	c.entries.Delete(e)
+	c.oldest, c.size = e.newer, c.size-cost(e.segment)
+	// The tree may keep a stray pointer to e, which would hold every later segment.
+	e.segment, e.newer = nil, nil
 }
 
 // CacheBytes is the memory that cached segments hold.

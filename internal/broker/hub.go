@@ -3,6 +3,7 @@ package broker
 import (
 	"context"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"weir/internal/stream"
@@ -22,12 +23,8 @@ const everyone = "*"
 type waiter struct {
 	topic
 	woken chan struct{}
-	// crowded is set if so many wait that the size of their stacks matters.
-	crowded bool
-	sight   // guarded by the hub
+	sight // guarded by the hub
 }
-
-const crowd = 256
 
 // sight is what a waiter saw when it last looked.
 type sight struct {
@@ -40,11 +37,11 @@ type sight struct {
 
 // hub wakes waiters, and collects what other gateways should hear of.
 type hub struct {
-	id string // of this gateway
+	id   string       // of this gateway
+	open atomic.Int64 // waiters
 
 	mu      sync.Mutex
 	waiters map[topic]map[*waiter]struct{}
-	open    int // waiters in all
 	// hints are collected until peersUntil: a gateway that is alone sends none.
 	peersUntil time.Time
 	hints      map[topic]struct{}
@@ -69,8 +66,7 @@ func (h *hub) watch(t topic) *waiter {
 	w := &waiter{topic: t, woken: make(chan struct{}, 1)}
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	h.open++
-	w.crowded = h.open > crowd
+	h.open.Add(1)
 	for _, t := range w.topics() {
 		if h.waiters[t] == nil {
 			h.waiters[t] = map[*waiter]struct{}{}
@@ -81,9 +77,12 @@ func (h *hub) watch(t topic) *waiter {
 }
 
 func (h *hub) unwatch(w *waiter) {
+	if w == nil {
+		return
+	}
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	h.open--
+	h.open.Add(-1)
 	for _, t := range w.topics() {
 		if delete(h.waiters[t], w); len(h.waiters[t]) == 0 {
 			delete(h.waiters, t)
@@ -137,18 +136,6 @@ func signal(c chan struct{}) {
 	}
 }
 
-// aside calls look, on a goroutine of its own if the caller may go on to wait in a crowd.
-// A query grows a stack to several times what waiting needs, and thousands wait.
-func aside(mayWait bool, look func()) {
-	if !mayWait {
-		look()
-		return
-	}
-	var looking sync.WaitGroup
-	looking.Go(look)
-	looking.Wait()
-}
-
 // wait reports whether w was woken before the deadline. It is an error only if ctx ends.
 func (b *Broker) wait(ctx context.Context, w *waiter, deadline time.Time) (bool, error) {
 	left := time.Until(deadline)
@@ -172,8 +159,4 @@ func (b *Broker) wait(ctx context.Context, w *waiter, deadline time.Time) (bool,
 }
 
 // Waiters is the number of polls and reads that are open.
-func (b *Broker) Waiters() int {
-	b.hub.mu.Lock()
-	defer b.hub.mu.Unlock()
-	return b.hub.open
-}
+func (b *Broker) Waiters() int { return int(b.hub.open.Load()) }

@@ -51,41 +51,66 @@ func (d *Delivery) Replied(whole bool) {
 	}
 }
 
+// polling is a Poll from its arrival to its answer.
+type polling struct {
+	Poll
+	ref     Ref
+	group   string
+	arrived time.Time
+	waiter  *waiter
+	due     time.Time // for the next look, if nothing wakes it before
+}
+
 // Poll acknowledges a consumer's earlier batch and gives it the next.
-func (b *Broker) Poll(ctx context.Context, ref Ref, groupName string, poll Poll) (d *Delivery, err error) {
-	arrived := time.Now()
-	deadline := arrived.Add(poll.Wait)
-	err = b.withGroup(ctx, ref, groupName, func(h *handle) error {
-		w := b.hub.watch(h.topic())
-		defer b.hub.unwatch(w)
-		for c := (change{since: arrived, own: w, create: b.creator(ctx, poll)}); ; c = (change{since: time.Now(), own: w}) {
-			var out outcome
-			if aside(poll.Wait > 0 && w.crowded, func() { d, out, err = b.pollOnce(ctx, h, c, poll.Poll) }); err != nil {
+//
+// Thousands wait here. Go halves a stack of which less than a quarter is in use,
+// so this frame and its callers' are kept small, and hold nothing of the last look.
+func (b *Broker) Poll(ctx context.Context, ref Ref, groupName string, poll *Poll) (*Delivery, error) {
+	p := new(polling)
+	p.Poll, p.ref, p.group, p.arrived = *poll, ref, groupName, time.Now()
+	defer func() { b.hub.unwatch(p.waiter) }()
+	for {
+		if d, err := b.look(ctx, p); d != nil || err != nil {
+			return d, err
+		}
+		if _, err := b.wait(ctx, p.waiter, p.due); err != nil {
+			return nil, err
+		}
+	}
+}
+
+// look returns the answer to a poll, or nil if it is to wait.
+func (b *Broker) look(ctx context.Context, p *polling) (answer *Delivery, err error) {
+	deadline := p.arrived.Add(p.Wait)
+	err = b.withGroup(ctx, p.ref, p.group, func(h *handle) error {
+		if p.waiter == nil || p.waiter.topic != h.topic() {
+			b.hub.unwatch(p.waiter)
+			p.waiter = b.hub.watch(h.topic())
+		}
+		for {
+			d, out, err := b.pollOnce(ctx, h, change{since: time.Now(), own: p.waiter, create: b.creator(ctx, p.Poll)}, p.Poll.Poll)
+			if err != nil {
 				return err
 			}
 			// A stream or group that is deleted during the wait is not made again.
-			poll.MustExist, poll.Resumed = true, true
+			p.MustExist, p.Resumed = true, true
 			// A repeated batch that a hard cap has emptied gives way only to its own receipt.
 			answered := d.Len() > 0 || d.Track || d.More && len(d.Receipt.Spans) > 0
-			if d.More && !answered && time.Since(arrived) < max(maxSearch, poll.Wait) && !b.Draining() {
+			if d.More && !answered && time.Since(p.arrived) < max(maxSearch, p.Wait) && !b.Draining() {
 				continue
 			}
 			if answered || !time.Now().Before(deadline) || b.Draining() {
-				d.mark = func(whole bool) { b.mark(h.feed, h.name, mark{poll.Consumer, d.Receipt.Delivery, whole}, arrived) }
+				d.mark = func(whole bool) { b.mark(h.feed, h.name, mark{p.Consumer, d.Receipt.Delivery, whole}, p.arrived) }
 				b.Stats.Delivered.Add(int64(d.Len()))
+				answer = d
 				return nil
 			}
-			b.hub.saw(w, sight{head: out.head.Version, state: out.group.Version, blocked: d.Block.Until != 0, standby: len(d.Partitions) == 0})
-			due := time.Now().Add(max(d.Due.Sub(d.now), 0) + time.Millisecond)
-			if due.After(deadline) {
-				due = deadline
-			}
-			if _, err := b.wait(ctx, w, due); err != nil {
-				return err
-			}
+			b.hub.saw(p.waiter, sight{head: out.head.Version, state: out.group.Version, blocked: d.Block.Until != 0, standby: len(d.Partitions) == 0})
+			p.due = time.Now().Add(min(max(d.Due.Sub(d.now), 0)+time.Millisecond, time.Until(deadline)))
+			return nil
 		}
 	})
-	return d, err
+	return answer, err
 }
 
 func (b *Broker) creator(ctx context.Context, poll Poll) func(*stream.Head) (*group.State, error) {
