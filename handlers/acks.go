@@ -2,9 +2,7 @@ package handlers
 
 import (
 	"cmp"
-	"maps"
 	"net/http"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -130,9 +128,26 @@ func (a *api) seek(c *httpx.Call) (err error) {
 	if err != nil {
 		return err
 	}
-	return c.Reply(http.StatusOK, map[string]map[int]int64{
-		"offsets": maps.Collect(slices.All(after)), "previous": maps.Collect(slices.All(before)),
+	httpx.Send(c.W, c.Request, http.StatusOK, httpx.ContentTypeJSON, func(o *httpx.Out) {
+		writeOffsets(o, `{"offsets":`, after)
+		writeOffsets(o, `,"previous":`, before)
+		o.Put("}\n")
 	})
+	return nil
+}
+
+// writeOffsets writes an object in the order of the partitions, which a map would not keep.
+func writeOffsets(o *httpx.Out, opening string, offsets []int64) {
+	o.Put(opening)
+	separator := `{"`
+	for p, offset := range offsets {
+		o.Put(separator)
+		separator = `,"`
+		o.Int(int64(p))
+		o.Put(`":`)
+		o.Int(offset)
+	}
+	o.Put("}")
 }
 
 func (a *api) heartbeat(c *httpx.Call) error {

@@ -76,7 +76,7 @@ create table weir.segments (
 ) with (toast_tuple_target = 8160, autovacuum_vacuum_scale_factor = 0.05);
 -- The predicate, always true, keeps the planner from using this index for a
 -- query by offset, which on a new table would look just as cheap.
-create index segments_time on weir.segments (stream_id, partition, time) where time > 0;
+create index segments_time on weir.segments (stream_id, partition, time, end_offset) where time > 0;
 alter table weir.segments alter body set storage external;
 
 -- The state is written by compare-and-swap. Versions are random, so that one

@@ -71,11 +71,12 @@ func (s *Store) StoredBytes(ctx context.Context) (int64, error) {
 }
 
 // pin keeps clean-up from removing what a cursor has just been put before. It
-// returns ErrStale if clean-up got there first.
+// returns ErrStale if clean-up got there first, or an append began a lap.
 func (s *Store) pin(ctx context.Context, head *stream.Head, newGroups int) error {
 	n, err := s.exec(ctx, `
 		update weir.heads set rewinds = rewinds + 1, groups = groups + $3, version = version + 1 - $3
-		where stream_id = $1 and firsts = $2 and groups + $3 <= $4`, head.Stream, head.First, newGroups, stream.MaxGroups)
+		where stream_id = $1 and lap = (select lap from `+oneHead+`) and firsts = $2 and groups + $3 <= $4`,
+		head.Stream, head.First, newGroups, stream.MaxGroups)
 	return stale(n, err)
 }
 

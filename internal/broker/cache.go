@@ -1,7 +1,6 @@
 package broker
 
 import (
-	"cmp"
 	"sync"
 	"sync/atomic"
 
@@ -21,7 +20,7 @@ type history struct {
 // forward, so what came in longest ago is what the fewest still need.
 type cache struct {
 	mu       sync.RWMutex
-	entries  *btree.BTreeG[*entry]
+	byEnd    map[shelf]*btree.Map[int64, *stream.Segment]
 	oldest   *entry
 	newest   *entry
 	size     int
@@ -36,35 +35,38 @@ func (c *cache) room() int {
 	return max(c.capacity-loan*int(c.waiters.Load()), c.capacity/3)
 }
 
-type entry struct {
+// shelf names one partition's segments.
+type shelf struct {
 	history
 	partition int
-	end       int64
-	segment   *stream.Segment
-	newer     *entry
+}
+
+type entry struct {
+	shelf
+	end   int64
+	newer *entry
 }
 
 // cost is the memory that an entry holds: its segment, the index of that, and themselves.
 func cost(seg *stream.Segment) int { return seg.Size() + 8*seg.Len() + 192 }
 
 func newCache(capacity int, waiters *atomic.Int64) *cache {
-	return &cache{capacity: capacity, waiters: waiters, entries: btree.NewBTreeGOptions(func(a, b *entry) bool {
-		return cmp.Or(cmp.Compare(a.stream, b.stream), cmp.Compare(a.epoch, b.epoch),
-			cmp.Compare(a.partition, b.partition), cmp.Compare(a.end, b.end)) < 0
-	}, btree.Options{NoLocks: true})}
+	return &cache{byEnd: map[shelf]*btree.Map[int64, *stream.Segment]{}, capacity: capacity, waiters: waiters}
 }
 
 // get returns the segment that holds an offset, or nil.
-func (c *cache) get(h history, partition int, offset int64) (seg *stream.Segment) {
+func (c *cache) get(h history, partition int, offset int64) (found *stream.Segment) {
 	c.mu.RLock()
 	defer c.mu.RUnlock()
-	c.entries.Ascend(&entry{history: h, partition: partition, end: offset + 1}, func(e *entry) bool {
-		if e.history == h && e.partition == partition && e.segment.First() <= offset {
-			seg = e.segment
-		}
-		return false
-	})
-	return seg
+	if segments := c.byEnd[shelf{h, partition}]; segments != nil {
+		segments.Ascend(offset+1, func(_ int64, seg *stream.Segment) bool {
+			if seg.First() <= offset {
+				found = seg
+			}
+			return false
+		})
+	}
+	return found
 }
 
 // put adds segments that are known to be committed.
@@ -73,32 +75,40 @@ func (c *cache) put(h history, segments ...*stream.Segment) {
 	defer c.mu.Unlock()
 	for _, seg := range segments {
 		// One huge message would push out what many readers want.
-		if cost(seg) > c.capacity/8 {
-			continue
+		if cost(seg) <= c.capacity/8 {
+			c.add(shelf{h, seg.Partition}, seg)
 		}
-		e := &entry{history: h, partition: seg.Partition, end: seg.End, segment: seg}
-		if known, replaced := c.entries.Set(e); replaced {
-			c.entries.Set(known)
-			continue
-		}
-		if c.oldest == nil {
-			c.oldest = e
-		} else {
-			c.newest.newer = e
-		}
-		c.newest = e
-		for c.size += cost(seg); c.size > c.room(); {
+		for c.size > c.room() {
 			c.dropOldest()
 		}
 	}
 }
 
+func (c *cache) add(s shelf, seg *stream.Segment) {
+	segments := c.byEnd[s]
+	if segments == nil {
+		segments = new(btree.Map[int64, *stream.Segment])
+		c.byEnd[s] = segments
+	} else if _, known := segments.Get(seg.End); known {
+		return
+	}
+	segments.Set(seg.End, seg)
+	e := &entry{shelf: s, end: seg.End}
+	if c.oldest == nil {
+		c.oldest = e
+	} else {
+		c.newest.newer = e
+	}
+	c.newest, c.size = e, c.size+cost(seg)
+}
+
 func (c *cache) dropOldest() {
-	e := c.oldest
-	c.entries.Delete(e)
-	c.oldest, c.size = e.newer, c.size-cost(e.segment)
-	// The tree may keep a stray pointer to e, which would hold every later segment.
-	e.segment, e.newer = nil, nil
+	e, segments := c.oldest, c.byEnd[c.oldest.shelf]
+	seg, _ := segments.Delete(e.end)
+	if segments.Len() == 0 {
+		delete(c.byEnd, e.shelf)
+	}
+	c.oldest, c.size = e.newer, c.size-cost(seg)
 }
 
 // CacheBytes is the memory that cached segments hold.
