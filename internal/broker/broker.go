@@ -12,6 +12,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"golang.org/x/sync/singleflight"
+
 	"weir/internal/budget"
 	"weir/internal/token"
 	"weir/repository"
@@ -52,6 +54,7 @@ type Broker struct {
 	feeds   feeds
 	handles handles
 	cache   *cache
+	fetches singleflight.Group
 	replies *budget.Budget
 	reads   *budget.Budget // the part of replies open to readers without a group, so that slow ones hold up no group
 	hub     *hub
