@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"sync"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgtype"
@@ -52,24 +51,21 @@ type Appended struct {
 	Version int64
 }
 
-var bodyBuffers = sync.Pool{New: func() any { return new([]byte) }}
-
 // Append stores a flush whole or not at all. It returns ErrStale if the stream
 // was deleted or has grown.
 func (s *Store) Append(ctx context.Context, f *Flush) (Appended, error) {
-	buffer := bodyBuffers.Get().(*[]byte)
-	defer bodyBuffers.Put(buffer)
-	n, size, bodies := len(f.Segments), 0, (*buffer)[:0]
+	n, size := len(f.Segments), 0
 	partitions, ends, sizes := make([]int16, n), make([]int32, n), make([]int32, n)
-	starts, lengths := make([]int32, n), make([]int32, n)
 	for i, seg := range f.Segments {
-		start := len(bodies)
-		bodies = seg.AppendEncoded(bodies)
 		partitions[i], ends[i], sizes[i] = int16(seg.Partition), int32(seg.End), int32(seg.Size())
-		starts[i], lengths[i] = int32(start), int32(len(bodies)-start)
 		size += seg.Size()
 	}
-	*buffer = bodies
+	starts, lengths := make([]int32, n), make([]int32, n)
+	bodies := pack(f.Segments, lengths, size)
+	defer bodies.release()
+	for i := 1; i < n; i++ {
+		starts[i] = starts[i-1] + lengths[i-1]
+	}
 	var (
 		ids         pgtype.FlatArray[pgtype.UUID]
 		lows, highs []int16
@@ -83,7 +79,7 @@ func (s *Store) Append(ctx context.Context, f *Flush) (Appended, error) {
 	var result []int64
 	err := s.commit(ctx, &change{head: true, id: f.Stream, durable: true, queue: func(b *pgx.Batch) {
 		b.Queue(`select weir.append($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13)`,
-			int64(f.Stream), f.Counts, size, partitions, ends, sizes, bodies, starts, lengths, ids, lows, highs, layouts,
+			int64(f.Stream), f.Counts, size, partitions, ends, sizes, bodies.bytes, starts, lengths, ids, lows, highs, layouts,
 		).QueryRow(func(row pgx.Row) error { return row.Scan(&result) })
 	}}, size)
 	switch {

@@ -60,7 +60,7 @@ func (c *call) authorize(action access.Action) (err error) {
 	}
 	// As in OCI, a key is not told whether a stream that is not its own exists.
 	if stream.CheckName("stream", c.ref.Name) != nil || c.grant.Allow(action, c.ref.Name, "") != nil {
-		return errNoStream
+		return broker.ErrNoStream
 	}
 	return nil
 }

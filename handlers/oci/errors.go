@@ -69,8 +69,6 @@ func fail(w http.ResponseWriter, r *http.Request, err error) {
 	_ = httpx.JSON(w, r, f.status, map[string]string{"code": f.code, "message": cmp.Or(f.message, e.Detail)})
 }
 
-var errNoStream = stream.Errorf(stream.StreamNotFound, "there is no such stream")
-
 func missing(name string) error { return stream.Errorf(resource.Missing, "%s is required", name) }
 
 func invalid(format string, args ...any) error {

@@ -10,7 +10,8 @@ import (
 	"weir/repository"
 )
 
-var errNoStream = stream.Errorf(stream.StreamNotFound, "there is no such stream")
+// ErrNoStream is for a stream that the OCI dialect refers to by an id, which says nothing to a person.
+var ErrNoStream = stream.Errorf(stream.StreamNotFound, "there is no such stream")
 
 // Placement names a pool or, failing that, a compartment whose default pool is meant.
 type Placement struct {
@@ -37,7 +38,7 @@ func streamResource(ctx context.Context, store *repository.Store, ref Ref) (*res
 	if err != nil {
 		return nil, err
 	} else if len(streams) == 0 {
-		return nil, errNoStream
+		return nil, ErrNoStream
 	}
 	return streams[0], nil
 }
@@ -78,7 +79,7 @@ func (o *OCI) DeleteStreamResource(ctx context.Context, ref Ref, ifMatch string)
 	st, work, err := o.changeStream(ctx, ref, ifMatch, resource.Delete, func(tx *repository.Store, st *resource.Stream) error {
 		err := tx.DeleteStream(ctx, st.ID)
 		if errors.Is(err, repository.ErrStale) {
-			return errNoStream
+			return ErrNoStream
 		}
 		return err
 	})
@@ -102,7 +103,7 @@ func (o *OCI) changeStream(ctx context.Context, ref Ref, ifMatch string, action 
 		if st, err = streamResource(ctx, tx, ref); err != nil {
 			return nil, err
 		} else if st.Deleted {
-			return nil, errNoStream
+			return nil, ErrNoStream
 		}
 		if err := resource.CheckEtag(st, ifMatch); err != nil {
 			return nil, err
