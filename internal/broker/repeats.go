@@ -15,7 +15,7 @@ type recentClaims [1 << 18]atomic.Uint32
 
 // see records an id, and reports whether it was there.
 func (r *recentClaims) see(in stream.ID, id repository.ClaimID) bool {
-	hash := binary.LittleEndian.Uint64(id[:]) ^ uint64(in) //nolint:gosec // Only its bits matter.
+	hash := binary.LittleEndian.Uint64(id[:]) ^ uint64(in)
 	fingerprint := uint32(hash >> 32)
 	return r[hash%uint64(len(r))].Swap(fingerprint) == fingerprint
 }

@@ -66,7 +66,7 @@ func (r *Reader) Bytes() []byte {
 // byte string, rest is nil.
 func Cut(b []byte) (field, rest []byte) {
 	zigzag, size := binary.Uvarint(b)
-	if size <= 0 || zigzag&1 != 0 || zigzag>>1 > uint64(len(b)-size) { //nolint:gosec // size is within b.
+	if size <= 0 || zigzag&1 != 0 || zigzag>>1 > uint64(len(b)-size) {
 		return nil, nil
 	}
 	end := size + int(zigzag>>1)
