@@ -109,18 +109,22 @@ func (s *Store) CreateGroup(ctx context.Context, head *stream.Head, name string,
 }
 
 // SaveGroup replaces the group's stored version with next, and returns the
-// stream's head. It returns ErrStale if the stored version is not was.
-func (s *Store) SaveGroup(ctx context.Context, next, was *Group, durable bool) (head *stream.Head, err error) {
+// stream's head. It returns ErrStale if the stored version is not was, or if the
+// stream is anything but seen plus later appends: it has been trimmed, has grown,
+// or is a replica's that lacks what a cursor may now be past.
+func (s *Store) SaveGroup(ctx context.Context, next, was *Group, seen *stream.Head, durable bool) (head *stream.Head, err error) {
 	err = s.commit(ctx, &change{id: next.State.ID, durable: durable, queue: func(b *pgx.Batch) {
 		head = nil
 		collect(b, func(row pgx.Rows) error {
 			head = new(stream.Head)
 			return scanHead(row, head)
-		}, `with saved as (
+		}, `with head as (select * from `+oneHead+`), saved as (
 				update weir.groups set version = $5, lap = $6, state = $7
-				where stream_id = $1 and name = $2 and version = $3 and lap = $4 returning 1)
-			select `+headColumns+` from saved, `+oneHead,
-			int64(next.Stream), next.Name, was.Version, was.lap, next.Version, next.lap, next.Encoded)
+				where stream_id = $1 and name = $2 and version = $3 and lap = $4
+				  and (select firsts = $8 and epoch = $9 and time >= $10 from head) returning 1)
+			select `+headColumns+` from saved, head h`,
+			int64(next.Stream), next.Name, was.Version, was.lap, next.Version, next.lap, next.Encoded,
+			seen.First, seen.Epoch, int64(seen.Appended))
 	}}, len(next.Encoded))
 	if err == nil && head == nil {
 		err = ErrStale

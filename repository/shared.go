@@ -33,10 +33,9 @@ type change struct {
 	// they report "no such row" through their results, never as an error.
 	queue func(*pgx.Batch)
 
-	// turn yields nothing if another goroutine has stored the change, with the
-	// outcome err, or else the transaction that its own is to run.
-	turn chan *sharing
-	err  error
+	// A change that waits is sent a transaction to run, or else is done when another has.
+	lead chan *sharing
+	done chan error
 }
 
 // sharing is a transaction that has a lane.
@@ -83,12 +82,19 @@ func (s *Store) commitAll(ctx context.Context, changes []*change) error {
 }
 
 func (sc *sharedCommits) commit(c *change) error {
-	c.turn = make(chan *sharing, 1)
-	sc.dispatch(func() { sc.waiting = append(sc.waiting, c) })
-	if tx := <-c.turn; tx != nil {
-		sc.run(tx)
+	c.lead, c.done = make(chan *sharing, 1), make(chan error, 1)
+	sc.mu.Lock()
+	sc.waiting = append(sc.waiting, c)
+	sc.dispatchLocked()
+	sc.mu.Unlock()
+	for {
+		select {
+		case tx := <-c.lead:
+			sc.run(tx)
+		case err := <-c.done:
+			return err
+		}
 	}
-	return c.err
 }
 
 // takeLane takes a lane that is free, or whose transaction is overdue, and
@@ -108,24 +114,28 @@ func (sc *sharedCommits) takeLane() (free func()) {
 	return nil
 }
 
-// dispatch calls update under the lock, and then gives each lane that there is
-// to the first of the changes that wait.
-func (sc *sharedCommits) dispatch(update func()) {
-	sc.mu.Lock()
-	defer sc.mu.Unlock()
-	for update(); len(sc.waiting) > 0; {
+// dispatchLocked gives each lane that there is to the first of the changes that wait.
+func (sc *sharedCommits) dispatchLocked() {
+	for len(sc.waiting) > 0 {
 		freeLane := sc.takeLane()
 		if freeLane == nil {
 			if !sc.watching {
 				sc.watching = true
-				time.AfterFunc(patience/5, func() { sc.dispatch(func() { sc.watching = false }) })
+				time.AfterFunc(patience/5, sc.watch)
 			}
 			return
 		}
 		n := min(len(sc.waiting), maxSharers)
-		sc.waiting[0].turn <- &sharing{slices.Clone(sc.waiting[:n]), freeLane}
+		sc.waiting[0].lead <- &sharing{slices.Clone(sc.waiting[:n]), freeLane}
 		sc.waiting = slices.Delete(sc.waiting, 0, n)
 	}
+}
+
+func (sc *sharedCommits) watch() {
+	sc.mu.Lock()
+	defer sc.mu.Unlock()
+	sc.watching = false
+	sc.dispatchLocked()
 }
 
 func (sc *sharedCommits) run(tx *sharing) {
@@ -143,9 +153,11 @@ func (sc *sharedCommits) run(tx *sharing) {
 		err = errAlone
 	}
 	for _, c := range tx.changes {
-		c.err = err
-		close(c.turn)
+		c.done <- err
 	}
 	// Last, because Go runs next the goroutine that it woke last.
-	sc.dispatch(tx.freeLane)
+	sc.mu.Lock()
+	defer sc.mu.Unlock()
+	tx.freeLane()
+	sc.dispatchLocked()
 }

@@ -28,9 +28,9 @@ type cache struct {
 	waiters  *atomic.Int64
 }
 
-// room is the capacity, less what is lent to a crowd of waiters. They make a
+// limit is the capacity, less what is lent to a crowd of waiters. They make a
 // garbage collection slow, and without spare memory one would follow another.
-func (c *cache) room() int {
+func (c *cache) limit() int {
 	const loan = 6 << 10
 	return max(c.capacity-loan*int(c.waiters.Load()), c.capacity/3)
 }
@@ -78,7 +78,7 @@ func (c *cache) put(h history, segments ...*stream.Segment) {
 		if cost(seg) <= c.capacity/8 {
 			c.add(shelf{h, seg.Partition}, seg)
 		}
-		for c.size > c.room() {
+		for c.size > c.limit() {
 			c.dropOldest()
 		}
 	}

@@ -11,7 +11,7 @@ import (
 	"weir/internal/stream"
 )
 
-func TestTheCacheHoldsNoMoreThanItsRoom(t *testing.T) {
+func TestTheCacheHoldsNoMoreThanItsLimit(t *testing.T) {
 	const capacity = 3 << 20
 	var waiters atomic.Int64
 	c, h := newCache(capacity, &waiters), history{stream: 1}

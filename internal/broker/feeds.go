@@ -37,6 +37,7 @@ type feed struct {
 // extent is how far an append took a stream.
 type extent struct {
 	next           []int64
+	time           stream.Time
 	version, epoch int64
 }
 
@@ -50,19 +51,20 @@ type latest struct {
 func (l *latest) reach(e extent) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if e.epoch != l.epoch || e.version > l.version {
+	if e.epoch != l.epoch || e.time > l.time {
 		l.extent = e
 	}
 }
 
-// extend brings a head up to the latest append, unless something newer is known.
+// extend brings a head up to the latest append, unless it has a later one.
+// The result is a guess, for Store.SaveGroup to check.
 func (l *latest) extend(head *stream.Head) bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.epoch != head.Epoch || len(l.next) != len(head.Next) || l.version < head.Version {
+	if l.epoch != head.Epoch || len(l.next) != len(head.Next) || l.time < head.Appended {
 		return false
 	}
-	head.Next, head.Version = l.next, l.version
+	head.Next, head.Appended, head.Version = l.next, l.time, max(head.Version, l.version)
 	return true
 }
 

@@ -2,6 +2,7 @@ package broker
 
 import (
 	"slices"
+	"sync/atomic"
 
 	"weir/internal/stream"
 	"weir/repository"
@@ -13,7 +14,6 @@ import (
 type flushPlan struct {
 	repository.Flush
 	requests   []*request
-	turns      int // that keyless requests took
 	duplicates int
 
 	taken   map[repository.ClaimID]repository.Claim // by earlier flushes
@@ -21,7 +21,7 @@ type flushPlan struct {
 	pending [][]*stream.Message                     // for each partition
 }
 
-func planFlush(id stream.ID, partitions, turn int, requests []*request, taken map[repository.ClaimID]repository.Claim) (*flushPlan, error) {
+func planFlush(id stream.ID, partitions int, turn *atomic.Int64, requests []*request, taken map[repository.ClaimID]repository.Claim) (*flushPlan, error) {
 	plan := &flushPlan{
 		Flush:    repository.Flush{Stream: id, Counts: make([]int64, partitions)},
 		requests: requests, taken: taken, pending: make([][]*stream.Message, partitions),
@@ -50,7 +50,7 @@ func planFlush(id stream.ID, partitions, turn int, requests []*request, taken ma
 
 var errMismatch = stream.Errorf(stream.IdempotencyMismatch, "this Idempotency-Key was already used with other values, keys or headers, so nothing was stored; send a retry unchanged, and use a new key for each new request")
 
-func (plan *flushPlan) add(req *request, turn int) error {
+func (plan *flushPlan) add(req *request, turn *atomic.Int64) error {
 	// The count may have fallen since Publish checked it. The append bears it out.
 	if req.stored, req.err = nil, stream.CheckPartition(req.topPartition, len(plan.pending)); req.err != nil {
 		return nil //nolint:nilerr // It fails only this request.
@@ -69,7 +69,6 @@ func (plan *flushPlan) add(req *request, turn int) error {
 		}
 	}
 	req.stored = make([]Stored, len(req.messages))
-	keyless := stream.AnyPartition
 	for i := range req.messages {
 		m := &req.messages[i]
 		var id repository.ClaimID
@@ -87,11 +86,10 @@ func (plan *flushPlan) add(req *request, turn int) error {
 		if p == stream.AnyPartition && m.Key != nil {
 			p = stream.PartitionOf(m.Key, len(plan.pending))
 		} else if p == stream.AnyPartition {
-			if keyless == stream.AnyPartition {
-				keyless = (turn + plan.turns) % len(plan.pending)
-				plan.turns++
+			if req.turn == 0 {
+				req.turn = turn.Add(1)
 			}
-			p = keyless
+			p = int(req.turn-1) % len(plan.pending)
 		}
 		req.stored[i] = Stored{Position: stream.Position{Stream: plan.Stream, Partition: p, Offset: int64(len(plan.pending[p]))}, Encoding: m.Encoding}
 		plan.pending[p] = append(plan.pending[p], m)

@@ -211,7 +211,7 @@ func (b *Broker) step(ctx context.Context, h *handle, c change) (refusal, err er
 
 func (b *Broker) save(ctx context.Context, h *handle, next *repository.Group, step *group.Step) (head *stream.Head, err error) {
 	swap := func(store *repository.Store) (err error) {
-		head, err = store.SaveGroup(ctx, next, h.group, step.Durable)
+		head, err = store.SaveGroup(ctx, next, h.group, step.Head, step.Durable)
 		return err
 	}
 	switch {

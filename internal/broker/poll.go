@@ -53,7 +53,7 @@ func (d *Delivery) Replied(whole bool) {
 
 // polling is a Poll from its arrival to its answer.
 type polling struct {
-	Poll
+	poll    Poll
 	ref     Ref
 	group   string
 	arrived time.Time
@@ -67,7 +67,7 @@ type polling struct {
 // so this frame and its callers' are kept small, and hold nothing of the last look.
 func (b *Broker) Poll(ctx context.Context, ref Ref, groupName string, poll *Poll) (*Delivery, error) {
 	p := new(polling)
-	p.Poll, p.ref, p.group, p.arrived = *poll, ref, groupName, time.Now()
+	p.poll, p.ref, p.group, p.arrived = *poll, ref, groupName, time.Now()
 	defer func() { b.hub.unwatch(p.waiter) }()
 	for {
 		if d, err := b.look(ctx, p); d != nil || err != nil {
@@ -81,26 +81,27 @@ func (b *Broker) Poll(ctx context.Context, ref Ref, groupName string, poll *Poll
 
 // look returns the answer to a poll, or nil if it is to wait.
 func (b *Broker) look(ctx context.Context, p *polling) (answer *Delivery, err error) {
-	deadline := p.arrived.Add(p.Wait)
+	poll := &p.poll
+	deadline := p.arrived.Add(poll.Wait)
 	err = b.withGroup(ctx, p.ref, p.group, func(h *handle) error {
 		if p.waiter == nil || p.waiter.topic != h.topic() {
 			b.hub.unwatch(p.waiter)
 			p.waiter = b.hub.watch(h.topic())
 		}
 		for {
-			d, out, err := b.pollOnce(ctx, h, change{since: time.Now(), own: p.waiter, create: b.creator(ctx, p.Poll)}, p.Poll.Poll)
+			d, out, err := b.pollOnce(ctx, h, change{since: time.Now(), own: p.waiter, create: b.creator(ctx, *poll)}, poll.Poll)
 			if err != nil {
 				return err
 			}
 			// A stream or group that is deleted during the wait is not made again.
-			p.MustExist, p.Resumed = true, true
+			poll.MustExist, poll.Resumed = true, true
 			// A repeated batch that a hard cap has emptied gives way only to its own receipt.
 			answered := d.Len() > 0 || d.Track || d.More && len(d.Receipt.Spans) > 0
-			if d.More && !answered && time.Since(p.arrived) < max(maxSearch, p.Wait) && !b.Draining() {
+			if d.More && !answered && time.Since(p.arrived) < max(maxSearch, poll.Wait) && !b.Draining() {
 				continue
 			}
 			if answered || !time.Now().Before(deadline) || b.Draining() {
-				d.mark = func(whole bool) { b.mark(h.feed, h.name, mark{p.Consumer, d.Receipt.Delivery, whole}, p.arrived) }
+				d.mark = func(whole bool) { b.mark(h.feed, h.name, mark{poll.Consumer, d.Receipt.Delivery, whole}, p.arrived) }
 				b.Stats.Delivered.Add(int64(d.Len()))
 				answer = d
 				return nil
@@ -132,14 +133,15 @@ func (b *Broker) pollOnce(ctx context.Context, h *handle, c change, poll group.P
 	var last *group.Step
 	c.apply = func(step *group.Step, guessed bool) error {
 		d.Close()
-		// A gateway that is alone knows where its stream ends. If another has only
-		// just come, the save brings the true head, and the reply says that there is more.
-		endKnown := guessed && h.feed.latest.extend(step.Head) && b.hub.alone()
+		extended := guessed && h.feed.latest.extend(step.Head)
 		plan, err := step.Poll(poll)
 		if err != nil {
 			return err
 		}
-		// An old head gives the same batch as a new one only if it fills it.
+		// An old head gives the same batch as a new one only if it fills it, or
+		// if no other gateway appends. Should one have only just come, the save
+		// brings the true head, and the reply says that there is more.
+		endKnown := extended && b.hub.alone()
 		var available int64
 		for i := range plan.Spans {
 			available += plan.Spans[i].To - plan.Spans[i].From

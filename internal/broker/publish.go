@@ -49,7 +49,8 @@ func (b *Broker) Publish(ctx context.Context, ref Ref, pub Publication) (stored 
 				return err
 			}
 		}
-		if err := b.lookUpRepeats(ctx, f, req); err != nil {
+		var err error
+		if req.taken, err = b.lookUpRepeats(ctx, f, req); err != nil {
 			return err
 		}
 		if f.queue.push(req) {
@@ -67,9 +68,10 @@ type request struct {
 	messages     []stream.Message
 	claim        *repository.ClaimID // of the idempotency key
 	digest       digest
-	taken        map[repository.ClaimID]repository.Claim // those of its claims known to be
+	taken        map[repository.ClaimID]repository.Claim // its ids that were looked up and found
 	size         int
-	topPartition int // the highest that a message names
+	topPartition int   // the highest that a message names
+	turn         int64 // of its keyless messages, from 1; kept if it is planned again
 
 	stored []Stored
 	err    error
@@ -123,9 +125,8 @@ func (b *Broker) append(ctx context.Context, store *repository.Store, f *feed, r
 	for _, req := range requests {
 		maps.Copy(taken, req.taken)
 	}
-	turn := int(f.turn.Load())
 	err = retry(ctx, func() error {
-		plan, err := planFlush(f.id, int(f.partitions.Load()), turn, requests, taken)
+		plan, err := planFlush(f.id, int(f.partitions.Load()), &f.turn, requests, taken)
 		if err != nil {
 			return err
 		}
@@ -149,7 +150,6 @@ func (b *Broker) append(ctx context.Context, store *repository.Store, f *feed, r
 		case err != nil:
 			return fmt.Errorf("append to %s: %w", f.name, err)
 		}
-		f.turn.Add(int64(plan.turns))
 		plan.place(at)
 		committed = func() { b.appended(f, plan, at) }
 		return nil
@@ -172,7 +172,7 @@ func (b *Broker) appended(f *feed, plan *flushPlan, at repository.Appended) {
 	for p, count := range plan.Counts {
 		next[p] += count
 	}
-	f.latest.reach(extent{next: next, version: at.Version, epoch: at.Epoch})
+	f.latest.reach(extent{next: next, time: at.Time, version: at.Version, epoch: at.Epoch})
 	b.hub.announce(topic{stream: f.id}, nil)
 	b.room.left.Add(-int64(size))
 	b.Stats.Flushes.Add(1)

@@ -13,7 +13,7 @@ const (
 	maxFlushers  = 2
 )
 
-// queue holds the requests that arrive while a stream's last commit runs.
+// queue holds the requests that arrive while a stream's earlier flushes run.
 type queue struct {
 	mu       sync.Mutex
 	requests []*request
@@ -37,11 +37,11 @@ func (q *queue) push(req *request) (lead bool) {
 	return lead
 }
 
-// take returns the requests of the next flush.
+// take returns the requests of the caller's next flush, or nil if it is to stop.
 func (q *queue) take() []*request {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	if !q.due(q.flushers - 1) {
+	if others := q.flushers - 1; !q.due(others) {
 		q.flushers--
 		return nil
 	}

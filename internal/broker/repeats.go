@@ -22,7 +22,7 @@ func (r *recentClaims) see(in stream.ID, id repository.ClaimID) bool {
 
 // lookUpRepeats looks up the ids that make a request look like a retry. Left to
 // the append to find, one repeat has a whole flush planned and sent twice.
-func (b *Broker) lookUpRepeats(ctx context.Context, f *feed, req *request) (err error) {
+func (b *Broker) lookUpRepeats(ctx context.Context, f *feed, req *request) (map[repository.ClaimID]repository.Claim, error) {
 	var seen []repository.ClaimID
 	if req.claim != nil && b.recent.see(f.id, *req.claim) {
 		seen = append(seen, *req.claim)
@@ -34,8 +34,8 @@ func (b *Broker) lookUpRepeats(ctx context.Context, f *feed, req *request) (err 
 			}
 		}
 	}
-	if req.taken = nil; seen != nil {
-		req.taken, err = b.store.Claims(ctx, f.id, seen)
+	if seen == nil {
+		return nil, nil
 	}
-	return err
+	return b.store.Claims(ctx, f.id, seen)
 }

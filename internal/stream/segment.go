@@ -2,9 +2,9 @@ package stream
 
 import (
 	"bytes"
+	"encoding/binary"
 	"fmt"
 	"iter"
-	"math/bits"
 	"slices"
 	"sync"
 
@@ -147,10 +147,13 @@ func DecodeSegment(stored []byte) (*Segment, error) {
 
 // read returns what follows the record at the front of b, or nil if there is none.
 func (rec *Record) read(b []byte) []byte {
-	// This decodes a small varint, and turns any other byte into unknown flags.
-	flags := Encoding(bits.RotateLeft8(b[0], -1))
+	number, size := binary.Varint(b)
+	if size != 1 {
+		return nil
+	}
+	flags := Encoding(number)
 	rec.Encoding = flags &^ keyed
-	if rec.Key, b = wire.Cut(b[1:]); flags&keyed == 0 {
+	if rec.Key, b = wire.Cut(b[size:]); flags&keyed == 0 {
 		rec.Key = nil
 	}
 	rec.ContentType, b = wire.Cut(b)

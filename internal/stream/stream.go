@@ -78,6 +78,8 @@ type Head struct {
 	// Epoch differs between two histories of the stream that may share offsets,
 	// as they do after a restore or the promotion of a replica that was behind.
 	Epoch int64
+	// Appended is the time of the latest append. Within an epoch it only rises.
+	Appended Time
 	// Now is the database's clock when the head was read.
 	Now Time
 }

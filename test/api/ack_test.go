@@ -22,7 +22,7 @@ func (s *fixture) awaitTimeout(consumer string) {
 }
 
 func TestAcknowledging(t *testing.T) {
-	run := suite(t)
+	run := bothWays(t)
 
 	run("auto: the next poll acknowledges, on any gateway", func(t *testing.T, s *fixture) {
 		s.publishMany(40)

@@ -30,9 +30,23 @@ type object = map[string]any
 func suite(t *testing.T, options ...func(*server.Config)) func(string, func(*testing.T, *fixture)) {
 	t.Parallel()
 	first := weirtest.Start(t, options...)
-	second := first.Sibling()
+	return runner(t, "", first, first.Sibling())
+}
+
+// bothWays is suite, and also runs each test on a gateway that is alone, and so guesses more.
+func bothWays(t *testing.T) func(string, func(*testing.T, *fixture)) {
+	paired := suite(t)
+	only := weirtest.Start(t)
+	alone := runner(t, ", alone", only, only)
 	return func(name string, test func(*testing.T, *fixture)) {
-		t.Run(name, func(t *testing.T) {
+		paired(name, test)
+		alone(name, test)
+	}
+}
+
+func runner(t *testing.T, suffix string, first, second *weirtest.Gateway) func(string, func(*testing.T, *fixture)) {
+	return func(name string, test func(*testing.T, *fixture)) {
+		t.Run(name+suffix, func(t *testing.T) {
 			t.Parallel()
 			test(t, newFixture(t, first.Client, second.Client))
 		})

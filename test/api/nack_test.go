@@ -11,7 +11,7 @@ import (
 )
 
 func TestGivingBack(t *testing.T) {
-	run := suite(t)
+	run := bothWays(t)
 
 	for _, mode := range []string{"auto", "manual"} {
 		run(mode+": a nack gives back the consumer's last batch", func(t *testing.T, s *fixture) {

@@ -44,7 +44,7 @@ var beyondBuffers = strings.Repeat("x", 16<<20)
 func rfc3339(t time.Time) string { return url.QueryEscape(t.Format(time.RFC3339Nano)) }
 
 func TestPolling(t *testing.T) {
-	run := suite(t)
+	run := bothWays(t)
 
 	run("the first poll creates the group and returns data", func(t *testing.T, s *fixture) {
 		s.publish("a", "b")

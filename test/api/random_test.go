@@ -18,7 +18,7 @@ import (
 // first delivered in order, a partition has one holder, no healthy message is
 // dead-lettered, and the group finishes once the faults stop.
 func TestRandomOperations(t *testing.T) {
-	run := suite(t)
+	run := bothWays(t)
 	for seed := range uint64(4) {
 		run(fmt.Sprint("seed ", seed), func(_ *testing.T, s *fixture) {
 			w := newWorld(s, seed)

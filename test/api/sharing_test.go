@@ -21,7 +21,7 @@ func (s *fixture) settle(consumers ...string) map[string][]int {
 }
 
 func TestSharing(t *testing.T) {
-	run := suite(t)
+	run := bothWays(t)
 
 	run("a third consumer of two partitions stands by until one leaves", func(t *testing.T, s *fixture) {
 		s.create(2)
