@@ -47,18 +47,18 @@ func idlePolls(ctx context.Context, t *trial) error {
 		if err := errors.Join(crowded.open(ctx, publishers, t.site, orders), alone.open(ctx, publishers, other, orders)); err != nil {
 			return err
 		}
+		var most float64
 		for range idleTurns {
-			if err := errors.Join(crowded.run(ctx, t.Duration), alone.run(ctx, t.Duration)); err != nil {
+			crowdedErr := crowded.run(ctx, t.Duration)
+			resident, memoryErr := residentMiB(ctx, t.server.Process)
+			if err := errors.Join(crowdedErr, memoryErr, alone.run(ctx, t.Duration)); err != nil {
 				return err
 			}
+			most = max(most, resident)
 		}
 		t.recordRate(rate, crowded.next, crowded.elapsed)
 		t.recordRate(rateAlone, alone.next, alone.elapsed)
-		resident, err := residentMiB(ctx, t.server.Process)
-		if err != nil {
-			return err
-		}
-		t.record(memory, resident)
+		t.record(memory, most)
 		return t.wake(ctx, streams, polls)
 	})
 	if err != nil {
