@@ -14,29 +14,34 @@ import (
 // places writes the fields that say where a message is.
 type places struct {
 	stamp httpx.Stamp
-	// text is for time and for ten offsets from first. It spells the offset twice,
-	// and lastDigits says where each ends.
-	first      stream.Position
-	time       stream.Time
-	text       []byte
-	lastDigits [2]int
+	// text is for pos and time. It spells the offset twice, and ends says where each stops.
+	pos  stream.Position
+	time stream.Time
+	text []byte
+	ends [2]int
 }
 
-// write opens a message's object. Mostly that differs from the one before in the offset's last digit alone.
+// write opens a message's object. Mostly that differs from the one before only
+// in the offset's last two digits, which are filled in.
 func (p *places) write(o *httpx.Out, pos stream.Position, t stream.Time) {
-	digit := pos.Offset % 10
-	if pos.Offset -= digit; pos != p.first || t != p.time {
+	var tail byte
+	if pos.Offset >= 100 {
+		tail = byte(pos.Offset % 100)
+		pos.Offset -= int64(tail)
+	}
+	if pos != p.pos || t != p.time {
 		b := pos.AppendID(append(slices.Grow(p.text[:0], 128), `{"id":"`...))
-		p.lastDigits[0] = len(b) - 1
+		p.ends[0] = len(b)
 		b = strconv.AppendInt(append(b, `","partition":`...), int64(pos.Partition), 10)
 		b = strconv.AppendInt(append(b, `,"offset":`...), pos.Offset, 10)
-		p.lastDigits[1] = len(b) - 1
-		p.first, p.time, p.text = pos, t, p.stamp.Append(append(b, `,"timestamp":`...), t)
+		p.ends[1] = len(b)
+		p.pos, p.time, p.text = pos, t, p.stamp.Append(append(b, `,"timestamp":`...), t)
 	}
 	start := len(o.B)
-	o.B = append(o.B, p.text...)
-	for _, i := range p.lastDigits {
-		o.B[start+i] = '0' + byte(digit)
+	if o.B = append(o.B, p.text...); tail > 0 {
+		for _, end := range &p.ends {
+			o.B[start+end-2], o.B[start+end-1] = '0'+tail/10, '0'+tail%10
+		}
 	}
 }
 
@@ -50,9 +55,10 @@ type messageWriter struct {
 	attempt  func(partition int, offset int64) int
 
 	places places
-	// labels is what was written between the key and the value of labelled.
+	record stream.Record
+	// labels is what goes between the record's key and its value, if that is spelled as labelled.
 	labels   httpx.Out
-	labelled stream.Record
+	labelled stream.Encoding
 }
 
 func newMessageWriter(q *httpx.Query) *messageWriter {
@@ -78,7 +84,16 @@ func (w *messageWriter) array(o *httpx.Out, batch *broker.Batch) {
 }
 
 func (w *messageWriter) message(o *httpx.Out, id stream.ID, seg *stream.Segment, offset int64) {
-	rec := seg.At(offset)
+	rec := &w.record
+	relabelled := seg.Load(rec, offset)
+	encoding := max(rec.Encoding, w.encoding)
+	if w.encoding == stream.Text && encoding == stream.Base64 && utf8.Valid(rec.Value) {
+		encoding = stream.Text
+	}
+	if relabelled || encoding != w.labelled {
+		w.label(encoding)
+	}
+
 	w.places.write(o, stream.Position{Stream: id, Partition: seg.Partition, Offset: offset}, seg.Time)
 	switch {
 	case rec.Key == nil:
@@ -90,58 +105,52 @@ func (w *messageWriter) message(o *httpx.Out, id stream.ID, seg *stream.Segment,
 		o.Put(`,"keyEncoding":"base64","key":`)
 		o.Base64(rec.Key)
 	}
-	w.value(o, rec)
-	if w.attempt != nil {
-		o.Put(`,"attempt":`)
-		o.Int(int64(w.attempt(seg.Partition, offset)))
+	o.B = append(o.B, w.labels.B...)
+	w.value(o, rec.Value, encoding)
+	if w.attempt == nil {
+		o.Put("}")
+	} else if attempt := w.attempt(seg.Partition, offset); attempt == 1 {
+		o.Put(`,"attempt":1}`)
+	} else {
+		o.Put(`,"attempt":` + strconv.Itoa(attempt) + "}")
 	}
-	o.Put("}")
 }
 
-func (w *messageWriter) value(o *httpx.Out, rec *stream.Record) {
-	encoding := max(rec.Encoding, w.encoding)
-	if w.encoding == stream.Text && encoding == stream.Base64 && utf8.Valid(rec.Value) {
-		encoding = stream.Text
-	}
-	w.label(o, rec, encoding)
+func (w *messageWriter) value(o *httpx.Out, value []byte, encoding stream.Encoding) {
 	switch {
-	case w.maxValue > 0 && len(rec.Value) > w.maxValue:
+	case w.maxValue > 0 && len(value) > w.maxValue:
 		o.Put(`null,"truncated":true,"size":`)
-		o.Int(int64(len(rec.Value)))
+		o.Int(int64(len(value)))
 	case encoding == stream.Base64:
-		o.Base64(rec.Value)
+		o.Base64(value)
 	case encoding == stream.Text:
-		o.Text(rec.Value)
+		o.Text(value)
 	case w.oneLine:
 		// In JSON a line break can only be white space between tokens.
-		for line := range bytes.Lines(stream.TrimBOM(rec.Value)) {
+		for line := range bytes.Lines(stream.TrimBOM(value)) {
 			for part := range bytes.SplitSeq(bytes.TrimSpace(line), []byte("\r")) {
 				o.Bytes(part)
 			}
 		}
 	default:
-		o.Bytes(stream.TrimBOM(rec.Value))
+		o.Bytes(stream.TrimBOM(value))
 	}
 }
 
-// label writes a message's content type, headers and encoding, which are mostly its neighbour's.
-func (w *messageWriter) label(o *httpx.Out, rec *stream.Record, encoding stream.Encoding) {
-	if l := &w.labels; l.B == nil || encoding != w.labelled.Encoding || !rec.SameLabels(&w.labelled) {
-		w.labelled, w.labelled.Encoding = *rec, encoding
-		l.B = append(slices.Grow(l.B[:0], 128), `,"contentType":`...)
-		l.Text(rec.ContentType)
-		l.Put(`,"headers":{`)
-		separator := ""
-		for name, value := range rec.Headers() {
-			l.Put(separator)
-			separator = ","
-			l.Text(name)
-			l.Put(":")
-			l.Text(value)
-		}
-		l.Put(`},"encoding":"`)
-		l.Put(encoding.String())
-		l.Put(`","value":`)
+func (w *messageWriter) label(encoding stream.Encoding) {
+	l := &w.labels
+	w.labelled, l.B = encoding, append(slices.Grow(l.B[:0], 128), `,"contentType":`...)
+	l.Text(w.record.ContentType)
+	l.Put(`,"headers":{`)
+	separator := ""
+	for name, value := range w.record.Headers() {
+		l.Put(separator)
+		separator = ","
+		l.Text(name)
+		l.Put(":")
+		l.Text(value)
 	}
-	o.B = append(o.B, w.labels.B...)
+	l.Put(`},"encoding":"`)
+	l.Put(encoding.String())
+	l.Put(`","value":`)
 }

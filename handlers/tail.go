@@ -74,4 +74,5 @@ func (a *api) writeEvents(o *httpx.Out, page *broker.Page, messages *messageWrit
 		messages.message(o, page.Stream, seg, offset)
 		o.Put("\n\n")
 	}
+	messages.record = stream.Record{} // It would hold its segment for as long as the stream is quiet.
 }

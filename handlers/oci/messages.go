@@ -92,9 +92,10 @@ func (c *call) sendBatch(batch *broker.Batch, next *cursor) {
 	streamAndKey := `,"stream":"` + c.ref.Name + `","key":` // A name needs no escaping.
 	httpx.Send(c.w, c.r, http.StatusOK, httpx.ContentTypeJSON, func(o *httpx.Out) {
 		var entries entries
+		var record stream.Record
 		o.Put("[")
 		for segment, offset := range batch.All() {
-			record := segment.At(offset)
+			segment.Load(&record, offset)
 			entries.open(o, segment.Partition, offset, segment.Time)
 			if o.Put(streamAndKey); record.Key == nil {
 				o.Put("null")

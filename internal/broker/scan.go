@@ -40,6 +40,7 @@ type scan struct {
 	cursors []*cursor // that have more to give; a heap
 	fanOut  int
 	step    int64
+	record  stream.Record // that the filters last saw
 
 	size, pinned, passed int
 }
@@ -163,7 +164,7 @@ func (s *scan) take(ctx context.Context, c *cursor) (bool, error) {
 
 func (s *scan) match(seg *stream.Segment, offset int64) bool {
 	for _, f := range s.filters {
-		if !f.Match(seg.At(offset)) {
+		if seg.Load(&s.record, offset); !f.Match(&s.record) {
 			return false
 		}
 	}

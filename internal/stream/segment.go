@@ -63,6 +63,7 @@ type Record struct {
 	ContentType []byte
 	Encoding    Encoding
 	headers     []byte
+	labels      []byte // the content type and the headers, as they are stored
 }
 
 // NewSegment packs messages. The caller gives the segment its place.
@@ -138,7 +139,7 @@ func DecodeSegment(stored []byte) (*Segment, error) {
 	var rec Record
 	for rest := data; len(rest) > 0; {
 		s.starts = append(s.starts, int32(len(data)-len(rest)))
-		if rest = rec.read(rest); rest == nil || rec.Encoding > Base64 {
+		if rest, _ = rec.read(rest); rest == nil || rec.Encoding > Base64 {
 			return nil, fmt.Errorf("segment: %w", wire.ErrCorrupt)
 		}
 	}
@@ -146,20 +147,23 @@ func DecodeSegment(stored []byte) (*Segment, error) {
 }
 
 // read returns what follows the record at the front of b, or nil if there is none.
-func (rec *Record) read(b []byte) []byte {
+func (rec *Record) read(b []byte) (rest []byte, relabelled bool) {
 	number, size := binary.Varint(b)
 	if size != 1 {
-		return nil
+		return nil, false
 	}
 	flags := Encoding(number)
 	rec.Encoding = flags &^ keyed
 	if rec.Key, b = wire.Cut(b[size:]); flags&keyed == 0 {
 		rec.Key = nil
 	}
-	rec.ContentType, b = wire.Cut(b)
-	rec.headers, b = wire.Cut(b)
-	rec.Value, b = wire.Cut(b)
-	return b
+	if relabelled = rec.labels == nil || !bytes.HasPrefix(b, rec.labels); relabelled {
+		rec.ContentType, rest = wire.Cut(b)
+		rec.headers, rest = wire.Cut(rest)
+		rec.labels = b[:len(b)-len(rest)]
+	}
+	rec.Value, rest = wire.Cut(b[len(rec.labels):])
+	return rest, relabelled
 }
 
 // Len is the number of messages.
@@ -184,14 +188,16 @@ func (s *Segment) start(offset int64) int {
 // At returns the message at offset, which must be in the segment.
 func (s *Segment) At(offset int64) *Record {
 	rec := new(Record)
-	s.load(offset, rec)
+	s.Load(rec, offset)
 	return rec
 }
 
-// load is kept out of At so that At is inlined, and its record is neither allocated nor copied.
-//
-//go:noinline
-func (s *Segment) load(offset int64, rec *Record) { rec.read(s.data[s.start(offset):]) }
+// Load is At for a loop. It reuses rec, and reports whether the content type or
+// the headers differ from those that it had, which neighbours' seldom do.
+func (s *Segment) Load(rec *Record, offset int64) (relabelled bool) {
+	_, relabelled = rec.read(s.data[s.start(offset):])
+	return relabelled
+}
 
 // Tail returns the segment of the newest messages that fit in size bytes.
 func (s *Segment) Tail(size int) *Segment {
@@ -214,11 +220,6 @@ func (rec *Record) Headers() iter.Seq2[[]byte, []byte] {
 			}
 		}
 	}
-}
-
-// SameLabels reports whether two records have the same content type and headers.
-func (rec *Record) SameLabels(other *Record) bool {
-	return bytes.Equal(rec.ContentType, other.ContentType) && bytes.Equal(rec.headers, other.headers)
 }
 
 // Message returns the record as a message that can be published again.
