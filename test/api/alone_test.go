@@ -31,7 +31,7 @@ func (db *database) awaitSessions(want int, where string) {
 }
 
 // A failover to a replica that was behind undoes appends that the gateway remembers.
-func TestAGroupNeverPassesTheEndOfAStreamThatWentBack(t *testing.T) {
+func TestAloneAGroupNeverPassesTheEndOfAStreamThatWentBack(t *testing.T) {
 	for _, limit := range []string{"limit=1", "limit=2", "limit=100"} {
 		t.Run(limit, func(t *testing.T) {
 			s, db := lone(t)
@@ -53,7 +53,7 @@ func TestAGroupNeverPassesTheEndOfAStreamThatWentBack(t *testing.T) {
 	}
 }
 
-func TestAPollJustAfterAHardCapReportsIt(t *testing.T) {
+func TestAloneAPollJustAfterAHardCapReportsIt(t *testing.T) {
 	s, db := lone(t)
 	s.publish("a")
 	s.publish("b")
@@ -64,7 +64,7 @@ func TestAPollJustAfterAHardCapReportsIt(t *testing.T) {
 	assert.Zero(t, reply.Lag)
 }
 
-func TestAConsumerThatJoinsAfterAGrowthGetsItsShare(t *testing.T) {
+func TestAloneAConsumerThatJoinsAfterAGrowthGetsItsShare(t *testing.T) {
 	s, _ := lone(t)
 	s.publish("a")
 	s.wantPoll("consumer=a&ack=manual", "a")
@@ -73,7 +73,7 @@ func TestAConsumerThatJoinsAfterAGrowthGetsItsShare(t *testing.T) {
 }
 
 // The SQL stands for a gateway that has not yet been heard of.
-func TestALoneGatewayDeliversWhatItDidNotAppend(t *testing.T) {
+func TestAloneAGatewayDeliversWhatItDidNotAppend(t *testing.T) {
 	s, db := lone(t)
 	s.publish("a")
 	first := s.wantPoll("ack=manual", "a")
@@ -94,14 +94,14 @@ func overlap(s *fixture, db *database, headers ...string) (first, second weirtes
 	return replies[0]().Batch().Messages[0], replies[1]().Batch().Messages[0]
 }
 
-func TestOverlappingFlushesTakeTurnsOverPartitions(t *testing.T) {
+func TestAloneOverlappingFlushesTakeTurnsOverPartitions(t *testing.T) {
 	s, db := lone(t)
 	s.create(2)
 	first, second := overlap(s, db)
 	assert.NotEqual(t, first.Partition, second.Partition)
 }
 
-func TestOverlappingFlushesStoreARetryOnce(t *testing.T) {
+func TestAloneOverlappingFlushesStoreARetryOnce(t *testing.T) {
 	s, db := lone(t)
 	s.create(2)
 	first, second := overlap(s, db, "Idempotency-Key", "k")
