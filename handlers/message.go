@@ -107,13 +107,11 @@ func (w *messageWriter) message(o *httpx.Out, id stream.ID, seg *stream.Segment,
 	}
 	o.B = append(o.B, w.labels.B...)
 	w.value(o, rec.Value, encoding)
-	if w.attempt == nil {
-		o.Put("}")
-	} else if attempt := w.attempt(seg.Partition, offset); attempt == 1 {
-		o.Put(`,"attempt":1}`)
-	} else {
-		o.Put(`,"attempt":` + strconv.Itoa(attempt) + "}")
+	if w.attempt != nil {
+		o.Put(`,"attempt":`)
+		o.Int(int64(w.attempt(seg.Partition, offset)))
 	}
+	o.Put("}")
 }
 
 func (w *messageWriter) value(o *httpx.Out, value []byte, encoding stream.Encoding) {

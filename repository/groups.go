@@ -115,6 +115,7 @@ func (s *Store) CreateGroup(ctx context.Context, head *stream.Head, name string,
 func (s *Store) SaveGroup(ctx context.Context, next, was *Group, seen *stream.Head, durable bool) (head *stream.Head, err error) {
 	err = s.commit(ctx, &change{id: next.State.ID, durable: durable, queue: func(b *pgx.Batch) {
 		head = nil
+		// Citus does not let "returning" read the clock, so the head is selected apart.
 		collect(b, func(row pgx.Rows) error {
 			head = new(stream.Head)
 			return scanHead(row, head)

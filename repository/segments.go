@@ -78,7 +78,7 @@ func (s *Store) OffsetsAt(ctx context.Context, head *stream.Head, t stream.Time)
 		select array(
 			select coalesce((select end_offset from weir.segments where stream_id = $1 and partition = p::smallint and time > 0 and time < $3
 			                 order by time desc, end_offset desc limit 1), 0)
-			from generate_series(0, $2::int - 1) p)`, int64(head.Stream), len(head.Next), int64(t))
+			from generate_series(0, $2::int - 1) p order by p)`, int64(head.Stream), len(head.Next), int64(t))
 	offsets, err := only(rows, err, pgx.ErrNoRows)
 	for p := range offsets {
 		offsets[p] = min(max(offsets[p], head.First[p]), head.Next[p])

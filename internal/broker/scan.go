@@ -163,8 +163,12 @@ func (s *scan) take(ctx context.Context, c *cursor) (bool, error) {
 }
 
 func (s *scan) match(seg *stream.Segment, offset int64) bool {
+	if len(s.filters) == 0 {
+		return true
+	}
+	seg.Load(&s.record, offset)
 	for _, f := range s.filters {
-		if seg.Load(&s.record, offset); !f.Match(&s.record) {
+		if !f.Match(&s.record) {
 			return false
 		}
 	}
